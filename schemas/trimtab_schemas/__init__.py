@@ -1,0 +1,1 @@
+"""The messages that Trimtab's workers exchange, and the subjects that carry them."""

@@ -1,0 +1,1 @@
+"""Sizes, fit and CPU burst for Kubernetes, as a pipeline on NATS."""

@@ -1,0 +1,1 @@
+"""Which containers may burst past their CPU limit, and how far."""

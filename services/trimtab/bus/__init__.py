@@ -1,0 +1,1 @@
+"""What every worker needs from NATS: logs, checkpoints, leases, requests and a life cycle."""

@@ -1,0 +1,1 @@
+"""One module a command. The only package that joins the workers' engines."""

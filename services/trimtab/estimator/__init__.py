@@ -1,0 +1,1 @@
+"""A model of each cluster: what fits, where, and which sizes are safe to apply."""

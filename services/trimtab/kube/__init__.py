@@ -1,0 +1,1 @@
+"""Kubernetes' rules and formats, with no network access."""

@@ -1,0 +1,1 @@
+"""Usage history of each series, and the sizes that follow from it."""

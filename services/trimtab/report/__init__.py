@@ -1,0 +1,1 @@
+"""The views that the HTML file and the web worker share."""

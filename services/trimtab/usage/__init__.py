@@ -1,0 +1,1 @@
+"""Usage rows as columns, and the files that hold them."""
