@@ -43,10 +43,15 @@ class ListEnd(Event, tag="LIST_END", frozen=True):
 
     list_id: str
     count: int
+    """The number of distinct objects that were sent under this id."""
 
 
 class Heartbeat(Event, tag="HEARTBEAT", frozen=True):
     """Tells a quiet cluster from a dead one. Sent only while the watches are healthy."""
+
+
+class Forget(Event, tag="FORGET", frozen=True):
+    """Removes the cluster and all its objects, and frees its name."""
 
 
 class WatchEvent(Event, frozen=True):
@@ -71,5 +76,5 @@ class Bookmark(Event, tag="BOOKMARK", frozen=True):
     pass
 
 
-SlimEvent = Changes | ListBegin | ListEnd | Heartbeat
+SlimEvent = Changes | ListBegin | ListEnd | Heartbeat | Forget
 ObjectEvent = SlimEvent | Added | Modified | Removed | Bookmark
