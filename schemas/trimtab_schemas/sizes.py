@@ -45,6 +45,8 @@ class Size(Struct, omit_defaults=True, gc=False):
     newest_sample: float | None = None
     low_confidence: bool = False
     """Under a full week of history, or few samples: raises stand, but cuts are held back."""
+    cpu_held_down: bool = False
+    """The container is throttled or sits at its CPU limit, so its usage is no ground for a CPU cut."""
     importing: bool = False
     days: tuple[Day, ...] = ()
 

@@ -30,6 +30,23 @@ class Sample(Struct, omit_defaults=True, gc=False):
     """When the container last started, which tells start-up from steady use."""
 
 
+class PackedSamples(Struct):
+    """Many samples as columns, which bulk publishers send because they decode much faster than rows."""
+
+    sources: list[tuple[Name, Name, Name, Name, Name]]
+    """Namespace, kind, workload, container and pod."""
+    source: bytes
+    """For each row its place in `sources`, as a little-endian uint32."""
+    values: dict[str, bytes]
+    """A little-endian float64 for each row, under the name of a Sample's field. NaN is unknown."""
+
+    def __post_init__(self) -> None:
+        if len(self.source) % 4 or any(len(column) != 2 * len(self.source) for column in self.values.values()):
+            raise ValueError("`source` must hold 4 bytes for each row, and each of `values` 8")
+        if max(memoryview(self.source).cast("I"), default=-1) >= len(self.sources):
+            raise ValueError("`source` points past the end of `sources`")
+
+
 class UsageBatch(Struct, omit_defaults=True):
     """Readings from one cluster."""
 
@@ -38,3 +55,5 @@ class UsageBatch(Struct, omit_defaults=True):
     """Marks past usage, sent oldest first, that must count although live samples have begun."""
     import_done: bool = False
     """The last batch of that import."""
+    packed: PackedSamples | None = None
+    """Further rows, which follow `samples`."""
