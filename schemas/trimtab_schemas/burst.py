@@ -5,10 +5,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Millicores = Annotated[int, Meta(ge=1, le=10_000_000)]
+LARGEST_LIMIT_MILLICORES = 10_000_000
+
+Millicores = Annotated[int, Meta(ge=1, le=LARGEST_LIMIT_MILLICORES)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 BurstState = Literal["observed", "applied", "withheld", "dry_run", "unsupported", "conflict", "not_found", "failed"]
+TROUBLES = ("unsupported", "conflict", "not_found", "failed")
 Verdict = Literal["burst_helps", "needs_higher_limit"]
 
 THROTTLED_FROM = 0.05
