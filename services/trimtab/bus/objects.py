@@ -61,7 +61,8 @@ class Clusters(Generic[Sink]):
         try:
             event = decode_event(entry.data)
         except InputError as error:
-            return await reject(self._worker, entry, str(error))
+            await reject(self._worker, entry, str(error))
+            return
         if (fold := self.folds.get(cluster)) is None:
             fold = self.folds[cluster] = ObjectFold(self._new_sink(cluster))
             STALE.labels(cluster).set_function(lambda: fold.freshness(self._worker.now()) in ("stale", "listing"))
