@@ -1,0 +1,1 @@
+"""The columnar model of one cluster, kept current from object events."""

@@ -1,0 +1,180 @@
+"""Pods that differ only in name and node are stored once.
+
+A pod has two halves, interned apart so that variety in one does not multiply the other: its identity, which
+selectors match, and its footprint, which takes up room. Both are kept as the bytes that they are looked up by.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from trimtab.estimator.model.arrays import LARGEST_AMOUNT
+from trimtab.estimator.model.labels import LabelTable
+from trimtab.kube.requests import Totals, pod_requests, running_containers, scoring_requests
+from trimtab.kube.selectors import requirements
+from trimtab_schemas.objects import (
+    Affinity,
+    Annotations,
+    Condition,
+    ContainerStatus,
+    Labels,
+    Metadata,
+    OwnerReference,
+    Pod,
+    PodAffinityTerm,
+    PodSpec,
+    PodStatus,
+    Port,
+    ResourceList,
+    Resources,
+)
+
+NAMESPACE = ""
+"""A label key that no object can have. Under it an identity holds its namespace, so that one selector covers both."""
+SCORING_CPU, SCORING_MEMORY = " cpu", " memory"
+"""Pseudo-resources for the requests that the NodeResourcesFit score assumes."""
+
+TermKind = Literal["affinity", "anti-affinity", "preference"]
+_Reported = tuple[str, ResourceList, Resources]
+_INFEASIBLE = Condition("PodResizePending", "True", "Infeasible")
+_encode = msgspec.json.Encoder().encode
+_decode_identity = msgspec.json.Decoder(tuple[str, Labels, Annotations, tuple[OwnerReference, ...]]).decode
+_decode_footprint = msgspec.json.Decoder(tuple[str, PodSpec, list[_Reported], bool]).decode
+
+
+class PodTerm(Struct, frozen=True, gc=False):
+    """A term of pod affinity. A preference to stay apart has a negative weight."""
+
+    kind: TermKind
+    term: PodAffinityTerm
+    namespace: str
+    """That of the pod that has the term."""
+    weight: int = 0
+
+
+def pod_terms(spec: PodSpec, namespace: str) -> Iterator[PodTerm]:
+    if spec.affinity is None:
+        return
+    if near := spec.affinity.pod_affinity:
+        yield from (PodTerm("affinity", term, namespace) for term in near.required)
+        yield from (PodTerm("preference", each.pod_affinity_term, namespace, each.weight) for each in near.preferred)
+    if apart := spec.affinity.pod_anti_affinity:
+        yield from (PodTerm("anti-affinity", term, namespace) for term in apart.required)
+        yield from (PodTerm("preference", each.pod_affinity_term, namespace, -each.weight) for each in apart.preferred)
+
+
+def host_ports(spec: PodSpec) -> list[Port]:
+    """A sidecar's ports count, and an ordinary init container's do not."""
+    return [port for container in running_containers(spec) for port in container.ports if port.host_port > 0]
+
+
+def amounts_of(spec: PodSpec, status: PodStatus | None = None) -> Totals:
+    """What one pod adds to its node's totals."""
+    scoring = scoring_requests(spec, status)
+    amounts = pod_requests(spec, status) | {"pods": 1, SCORING_CPU: scoring["cpu"], SCORING_MEMORY: scoring["memory"]}
+    return {resource: min(amount, LARGEST_AMOUNT) for resource, amount in amounts.items() if amount}
+
+
+class Identities:
+    def __init__(self) -> None:
+        self.keys: list[bytes] = []
+        self.labels = LabelTable()
+        self._code_of: dict[bytes, int] = {}
+
+    def intern(self, metadata: Metadata) -> int:
+        key = _encode((metadata.namespace, metadata.labels, metadata.annotations, metadata.owner_references))
+        code = self._code_of.get(key)
+        return self.add(key) if code is None else code
+
+    def add(self, key: bytes) -> int:
+        code = self._code_of[key] = len(self.keys)
+        self.keys.append(key)
+        if code == len(self.labels.rows):
+            self.labels.grow(code + code // 4 + 16)
+        namespace, labels, _, _ = _decode_identity(key)
+        labels[NAMESPACE] = namespace
+        self.labels.put(code, labels)
+        return code
+
+    def metadata(self, code: int) -> Metadata:
+        namespace, labels, annotations, owners = _decode_identity(self.keys[code])
+        return Metadata(namespace=namespace, labels=labels, annotations=annotations, owner_references=owners)
+
+
+class Footprints:
+    def __init__(self) -> None:
+        self.keys: list[bytes] = []
+        self.amounts: list[Totals] = []
+        self.port_users: dict[tuple[str, int], list[tuple[int, str]]] = {}
+        """Protocol and host port to footprint and host IP."""
+        self._terms: dict[tuple[str, str] | None, dict[bytes, tuple[PodTerm, list[int]]]] = {}
+        self._code_of: dict[bytes, int] = {}
+
+    def intern(self, pod: Pod) -> int:
+        spec, status = pod.spec, pod.status
+        if spec.affinity is not None and spec.node_name:
+            spec = _unpinned(pod, spec.affinity)
+        reported = [
+            (state.name, state.allocated_resources, state.resources)
+            for state in status.container_statuses + status.init_container_statuses
+            if state.resources is not None
+        ]
+        infeasible = bool(reported) and any(
+            each.reason == _INFEASIBLE.reason and each.type == _INFEASIBLE.type for each in status.conditions
+        )
+        key = _encode((pod.metadata.namespace, replace(spec, node_name=""), reported, infeasible))
+        code = self._code_of.get(key)
+        return self.add(key) if code is None else code
+
+    def add(self, key: bytes) -> int:
+        namespace, spec, status = _unpack(key)
+        self.amounts.append(amounts_of(spec, status))  # first, as it raises on a bad quantity
+        code = self._code_of[key] = len(self.keys)
+        self.keys.append(key)
+        for port in host_ports(spec):
+            self.port_users.setdefault((port.protocol, port.host_port), []).append((code, port.host_ip))
+        seen: set[bytes] = set()
+        for term in pod_terms(spec, namespace):
+            term_key = _encode(term)
+            while term_key in seen:  # a term that a pod has twice weighs twice
+                term_key += b"+"
+            seen.add(term_key)
+            for anchor in _anchors(term.term):
+                self._terms.setdefault(anchor, {}).setdefault(term_key, (term, []))[1].append(code)
+        return code
+
+    def spec_and_status(self, code: int) -> tuple[PodSpec, PodStatus]:
+        return _unpack(self.keys[code])[1:]
+
+    def terms_near(self, labels: Labels) -> Iterator[tuple[PodTerm, list[int]]]:
+        """The terms that may select a pod with these labels, each with the footprints that have it."""
+        for anchor in (None, *labels.items()):
+            if anchor in self._terms:
+                yield from self._terms[anchor].values()
+
+
+def _unpack(key: bytes) -> tuple[str, PodSpec, PodStatus]:
+    namespace, spec, reported, infeasible = _decode_footprint(key)
+    states = tuple(ContainerStatus(name, allocated_resources=given, resources=run) for name, given, run in reported)
+    return namespace, spec, PodStatus(conditions=(_INFEASIBLE,) * infeasible, container_statuses=states)
+
+
+def _unpinned(pod: Pod, affinity: Affinity) -> PodSpec:
+    """A DaemonSet pins each pod to its node by affinity, which would make every one of them unique."""
+    owners = pod.metadata.owner_references
+    if affinity.node_affinity is None or not owners or owners[0].kind != "DaemonSet":
+        return pod.spec
+    return replace(pod.spec, affinity=replace(affinity, node_affinity=None))
+
+
+def _anchors(term: PodAffinityTerm) -> set[tuple[str, str] | None]:
+    """Labels of which a selected pod must have one; None where there is no such label."""
+    if term.label_selector is None:
+        return set()
+    for requirement in requirements(term.label_selector):
+        if requirement.operator == "In":
+            return {(requirement.key, value) for value in requirement.values}
+    return {None}

@@ -1,0 +1,1 @@
+"""The filters of kube-scheduler, one to a file. Each judges all nodes at once."""

@@ -1,0 +1,1 @@
+"""The node-order scores, one to a file, and their weights."""
