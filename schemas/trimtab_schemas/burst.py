@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+KOORDINATOR_CONFIG_MAP = "koordinator-system/slo-controller-config"
+LONGEST_GRANT_S = 600
+"""An agent honours no grant for longer, whatever its expiry says."""
 LARGEST_LIMIT_MILLICORES = 10_000_000
 
 Millicores = Annotated[int, Meta(ge=1, le=LARGEST_LIMIT_MILLICORES)]

@@ -39,6 +39,10 @@ class NodeAgent:
         self._ticks = 0
         self._restore_leftovers()
 
+    @property
+    def has_grants(self) -> bool:
+        return self._grants is not None
+
     def accept(self, grants: Grants, *, valid_for_s: float, now: float) -> None:
         if valid_for_s <= 0:
             log.warning("grants had expired on arrival; check the clocks", late_s=round(-valid_for_s, 1))

@@ -1,6 +1,7 @@
 """One pod under one grant: claims its cgroups, moves them as the guard and the buckets allow, and lets go."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ from trimtab.agent.bucket import Bucket
 from trimtab.agent.cgroup import Cgroup
 from trimtab.agent.claims import GONE, Claim, Conflict, lock, put_back
 from trimtab.agent.layout import CRUN_CHILD, container_folders
-from trimtab.agent.meter import Meter
+from trimtab.agent.meter import Counters, Meter
 from trimtab.agent.settings import Setting, matches_limit, with_kernel_burst, with_more_quota
 from trimtab_schemas.burst import BurstState, ContainerReport, LimitedContainer, PodGrant
 
@@ -142,21 +143,17 @@ class ManagedPod:
     def statuses(self) -> list[Status]:
         return [self._status(member) for member in self._members]
 
-    def reports(self, now: float) -> list[ContainerReport]:
-        pod_throttled = 0
-        with suppress(OSError):
-            pod_throttled = self._meter.take(now)[4] if self._meter else 0
-        reports = []
+    def reports(self, now: float) -> Iterator[ContainerReport]:
+        of_pod = _take(self._meter, now)
         for member in self._members:
-            counters: tuple[float, float, float, int, int] = (0, 0, 0, 0, 0)
-            with suppress(OSError):
-                if member.meter:
-                    seconds, cpu_s, borrowed_s, periods, throttled = member.meter.take(now)
-                    # Where the pod is the tighter level, the container's own counter stays at zero.
-                    counters = (seconds, cpu_s, borrowed_s, periods, min(periods, max(throttled, pod_throttled)))
-            names = (self.grant.namespace, self.grant.name, member.spec.name, member.spec.limit_millicores)
-            reports.append(ContainerReport(*names, *self._status(member), *counters))
-        return reports
+            own, spec = _take(member.meter, now), member.spec
+            # Where the pod is the tighter level, the container's own counter stays at zero.
+            throttled = min(own.periods, max(own.throttled_periods, of_pod.throttled_periods))
+            state, detail = self._status(member)
+            counters = own._replace(throttled_periods=throttled)
+            yield ContainerReport(
+                self.grant.namespace, self.grant.name, spec.name, spec.limit_millicores, state, detail, *counters
+            )
 
     def _status(self, member: Member) -> Status:
         if not self.grant.bursts:
@@ -271,3 +268,9 @@ class ManagedPod:
             self.group.close()
             if not self.group.path.is_dir():
                 self.group = self._meter = None
+
+
+def _take(meter: Meter | None, now: float) -> Counters:
+    with suppress(OSError):
+        return meter.take(now) if meter else Counters()
+    return Counters()

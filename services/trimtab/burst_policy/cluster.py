@@ -7,7 +7,7 @@ from trimtab.burst_policy.pods import BurstPod, grant_for, summarise
 from trimtab.burst_policy.strategy import combine
 from trimtab.errors import InputError
 from trimtab.kube.owners import workload_of
-from trimtab_schemas.burst import Grants
+from trimtab_schemas.burst import KOORDINATOR_CONFIG_MAP, Grants
 from trimtab_schemas.objects import (
     ConfigMap,
     Job,
@@ -22,7 +22,6 @@ from trimtab_schemas.objects import (
     WorkloadReference,
 )
 
-KOORDINATOR_CONFIG_MAP = "koordinator-system/slo-controller-config"
 _KEPT_FOR_METADATA = (Node, Namespace, ReplicaSet, ReplicationController, Job)
 
 
@@ -36,6 +35,7 @@ class ClusterPolicy:
         self._from_file = from_file
         self._from_map = LoadedConfig()
         self._objects: dict[ObjectKey, Object] = {}
+        self._other_maps: set[ObjectKey] = set()
         self._pods: dict[ObjectKey, BurstPod] = {}
         self._pods_by_node: dict[str, dict[ObjectKey, BurstPod]] = {}
         self.changed_nodes: set[str] = set()
@@ -44,6 +44,13 @@ class ClusterPolicy:
     @property
     def config(self) -> LoadedConfig:
         return self._from_file or self._from_map
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """Faults in the cluster's own ConfigMaps."""
+        obeyed = "/".join(self._config_key[1:])
+        ignored = [f"ConfigMap {key[1]}/{key[2]} is ignored: only {obeyed} is obeyed" for key in self._other_maps]
+        return (*self._from_map.problems, *sorted(ignored)[:5])
 
     def use_file(self, config: LoadedConfig) -> None:
         self._from_file = config
@@ -54,6 +61,7 @@ class ClusterPolicy:
 
     def keys(self) -> Iterator[ObjectKey]:
         yield from self._objects
+        yield from self._other_maps
         yield from self._pods
 
     def upsert(self, obj: Object) -> None:
@@ -63,8 +71,11 @@ class ClusterPolicy:
             self._set_object(obj.key, type(obj)(metadata=obj.metadata))
         elif obj.key == self._config_key:
             self._set_object(obj.key, obj)
+        elif isinstance(obj, ConfigMap) and obj.data.cpu_burst_config is not None:
+            self._other_maps.add(obj.key)
 
     def delete(self, key: ObjectKey, uid: str = "") -> None:
+        self._other_maps.discard(key)
         known = self._pods.get(key) or self._objects.get(key)
         if known is None or (uid and known.metadata.uid and uid != known.metadata.uid):
             return

@@ -38,9 +38,10 @@ class Evidence:
         kept = 0.5 ** (report.seconds / HALF_LIFE_S)
         at_limit = report.cpu_seconds >= SATURATED_FROM * report.seconds * report.limit_millicores / 1000
         held_back = report.throttled_periods > 0 or report.borrowed_cpu_seconds > 0
+        pinned = at_limit and held_back and report.seconds >= LEAST_EVIDENCE_S
         self.latest = report
         self.seconds = self.seconds * kept + report.seconds
-        self.pinned_seconds = self.pinned_seconds * kept + report.seconds * (at_limit and held_back)
+        self.pinned_seconds = self.pinned_seconds * kept + report.seconds * pinned
         self.cpu_seconds = self.cpu_seconds * kept + report.cpu_seconds
         self.borrowed_cpu_seconds = self.borrowed_cpu_seconds * kept + report.borrowed_cpu_seconds
         self.periods = self.periods * kept + report.periods
