@@ -1,7 +1,6 @@
 """The connection to NATS, and the acknowledged publish."""
 
 import asyncio
-import re
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -40,11 +39,6 @@ class Bus:
         self.on_error: Callable[[Exception], None] = lambda error: None
 
     @property
-    def address(self) -> str:
-        """The URL without any credentials in it."""
-        return ",".join(re.sub(r"(^|://)[^/]*@", r"\1", url) for url in self.settings.url.split(","))
-
-    @property
     def max_body(self) -> int:
         return min(_MAX_BODY, self.nc.max_payload - HEADER_ROOM)
 
@@ -67,7 +61,7 @@ class Bus:
         try:
             options = _credentials(self.settings, servers[0])
         except (OSError, ValueError) as error:
-            raise InputError(f"cannot use the NATS settings for {self.address}: {error}") from None
+            raise InputError(f"cannot use the NATS settings for {self.settings.address}: {error}") from None
         connecting = self.nc.connect(
             servers,
             name=self._name,
@@ -86,7 +80,7 @@ class Bus:
         except BUS_ERRORS as error:
             failures.append(error)
         if not self.nc.is_connected:
-            raise TrimtabError(f"cannot reach NATS at {self.address}: {describe(failures[-1])}")
+            raise TrimtabError(f"cannot reach NATS at {self.settings.address}: {describe(failures[-1])}")
         all_failed.set()
 
     async def close(self) -> None:
@@ -161,7 +155,7 @@ async def connected(settings: BusSettings) -> AsyncIterator[Bus]:
     try:
         yield bus
     except NatsError as error:
-        raise TrimtabError(f"NATS at {bus.address}: {describe(error)}") from None
+        raise TrimtabError(f"NATS at {bus.settings.address}: {describe(error)}") from None
     finally:
         await bus.close()
 

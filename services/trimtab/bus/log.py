@@ -33,8 +33,11 @@ class _Gap(Exception):
 class LogReader:
     """Keeps its own place and uses throwaway consumers, since the client's ordered consumer can lose its place."""
 
-    def __init__(self, bus: Bus, stream: str, *, after: int = 0, subject: str | None = None) -> None:
-        self._bus, self.stream, self._subject = bus, stream, subject
+    def __init__(
+        self, bus: Bus, stream: str, *, after: int = 0, subject: str | None = None, linger_s: float = 0
+    ) -> None:
+        """At the end of the log it waits `linger_s`, which trades delay for larger batches."""
+        self._bus, self.stream, self._subject, self._linger_s = bus, stream, subject, linger_s
         self.position = after
         """Everything up to here has been handled by the caller, or is no longer in the log."""
         self.lag = 0
@@ -106,10 +109,15 @@ class LogReader:
                     self._advance(first - 1)
                     if not follow:
                         return
-                if batch := await pull.fetch(self.lag):
+                batch = await pull.fetch(self.lag)
+                if batch and not self.lag and pull.pending:  # the one message that ended the wait has company
+                    batch += await pull.fetch(pull.pending)
+                if batch:
                     yield batch
                     self.lag = pull.pending
                     self._advance(batch[-1].sequence)
+                    if self._linger_s and not self.lag:
+                        await asyncio.sleep(self._linger_s)
                     continue
                 first = await self._check_stream()
                 info = await self._bus.js.consumer_info(self.stream, consumer.name)

@@ -1,6 +1,7 @@
 """What a worker is told at start-up about the bus."""
 
 import os
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,6 +16,11 @@ class BusSettings(Struct, frozen=True):
     ca: Path | None = None
     cert: Path | None = None
     key: Path | None = None
+
+    @property
+    def address(self) -> str:
+        """The URL without any credentials in it."""
+        return ",".join(re.sub(r"(^|://)[^/]*@", r"\1", url) for url in self.url.split(","))
 
 
 class Storage(Struct, frozen=True):

@@ -109,7 +109,7 @@ async def stream_info(bus: Bus, stream: str, subjects_filter: str | None = None)
         return await bus.js.stream_info(stream, subjects_filter)
     except NotFoundError:
         raise TrimtabError(
-            f"no pipeline has run on {bus.address}: start one with `trimtab up` or `trimtab run`"
+            f"no pipeline has run on {bus.settings.address}: start one with `trimtab up` or `trimtab run`"
         ) from None
 
 

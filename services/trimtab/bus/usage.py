@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from trimtab.bus import streams
-from trimtab.bus.connection import PATIENCE_S, Bus, encoded, retrying
+from trimtab.bus.connection import Bus, encoded, retrying
 from trimtab.bus.requests import NoResponder, Unavailable, request, request_bytes, until_available
 from trimtab.errors import TrimtabError
 from trimtab_schemas.names import PARTITIONS
@@ -73,8 +73,9 @@ def decode_sizes(parts: list[bytes]) -> list[Size]:
 class BulkPublisher:
     """Sends past usage no faster than it is checkpointed, so that the log's cap never drops any of it."""
 
-    def __init__(self, bus: Bus, cluster: str) -> None:
-        self._bus, self._cluster = bus, cluster
+    def __init__(self, bus: Bus, cluster: str, *, may_inspect: bool = False) -> None:
+        """With `may_inspect` it uses the JetStream API, and can fill half the log before any recommender runs."""
+        self._bus, self._cluster, self._may_inspect = bus, cluster, may_inspect
         self._room = 0
 
     async def send(self, batch: Any) -> None:
@@ -87,17 +88,21 @@ class BulkPublisher:
     async def _wait_for_room(self) -> None:
         saved, advanced_at = -1, monotonic()
         while True:
-            try:
-                backlog = await until_available(
-                    lambda: request(self._bus, ASK_BACKLOG.of(self._cluster), BacklogRequest(), Backlog), STALL_S
-                )
-            except Unavailable:
-                raise TrimtabError("no recommender answers, so the usage could age out unread; start one") from None
+            backlog = await until_available(self._backlog, STALL_S)
             if (room := backlog.cap_bytes // 2 - backlog.unsaved_bytes) > 0:
                 self._room = min(room, backlog.cap_bytes // 8)  # others publish too, so look again early
                 return
             if backlog.saved_position > saved:
                 saved, advanced_at = backlog.saved_position, monotonic()
-            elif monotonic() - advanced_at > 2 * PATIENCE_S:
+            elif monotonic() - advanced_at > STALL_S:
                 raise TrimtabError(f"the usage log is half full and no recommender advances past message {saved}")
             await asyncio.sleep(0.2)
+
+    async def _backlog(self) -> Backlog:
+        try:
+            return await request(self._bus, ASK_BACKLOG.of(self._cluster), BacklogRequest(), Backlog)
+        except NoResponder:
+            if not self._may_inspect:
+                raise NoResponder("no recommender is running, so past usage could age out unread") from None
+        info = await streams.stream_info(self._bus, streams.USAGE)
+        return Backlog(info.state.bytes, info.config.max_bytes or 0, 0)

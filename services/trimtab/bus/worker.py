@@ -137,7 +137,7 @@ class Worker:
         cause, (last_cause, logged_at) = describe(error), self._bus_error
         if cause != last_cause or time.monotonic() - logged_at > 30:
             self._bus_error = cause, time.monotonic()
-            self.log.warning("trouble with NATS", url=self.bus.address, cause=cause)
+            self.log.warning("trouble with NATS", url=self.bus.settings.address, cause=cause)
 
     def _note_end(self, task: "asyncio.Task[None]") -> None:
         self._tasks.discard(task)
@@ -165,7 +165,7 @@ class Worker:
         if self.settings.listen:
             await self._listen(*self.settings.listen)
         self._started = True
-        self.log.info("started", id=self.id, nats=self.bus.address)
+        self.log.info("started", id=self.id, nats=self.bus.settings.address)
         await self.bus.closed.wait()
         raise TrimtabError(f"NATS closed the connection: {self._bus_error[0] or self.bus.nc.last_error}")
 

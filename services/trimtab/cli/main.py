@@ -63,7 +63,9 @@ def _group(summaries: dict[str, str], module_prefix: str, loaded: Collection[str
         if name in loaded:
             module = importlib.import_module(f"trimtab.cli.{module_prefix}{name.replace('-', '_')}")
             command = with_settings(module.command, lambda: list(every_command().values()))
-        group.command(name, short_help=summary, help=command.__doc__ or summary, cls=SettingsCommand)(command)
+        passes_on = {"ignore_unknown_options": name == "up"}
+        text = command.__doc__ or summary
+        group.command(name, short_help=summary, help=text, cls=SettingsCommand, context_settings=passes_on)(command)
     return group
 
 
@@ -80,6 +82,11 @@ def every_command() -> dict[str, SettingsCommand]:
     commands = dict(build(None).commands)
     workers = commands.pop("run").commands
     return commands | {f"run {name}": command for name, command in workers.items()}
+
+
+def run_command(*words: str) -> None:
+    """Run another command in this process."""
+    build(words)(words, prog_name="trimtab", standalone_mode=False)
 
 
 def main() -> None:

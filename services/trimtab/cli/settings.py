@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
@@ -47,10 +48,11 @@ def variable_of(key: str) -> str:
 def with_settings(command: Command, all_commands: Callable[[], Iterable[SettingsCommand]]) -> Command:
     """Add --config, and spread each parameter that is a dataclass into one option a field."""
 
-    def read_config(ctx: typer.Context, path: Path | None) -> None:
+    def read_config(ctx: typer.Context, path: Path | None) -> Path | None:
         if path is not None:
             assert isinstance(ctx.command, SettingsCommand)
             ctx.default_map = _defaults(path, ctx.command, all_commands)
+        return path
 
     def spread(**values: Any) -> Any:
         return _call(command, values)
@@ -109,8 +111,8 @@ def _defaults(
 
             hint = "".join(f"; did you mean {key!r}?" for key in get_close_matches(unknown[0], known, n=1))
             raise InputError(f"{path}: unknown setting {unknown[0]!r}{hint}")
-    return {
-        str(option.name): _as_typed(values[key], option, f"{path}: {key}")
+    return {  # deferred, so that a value which a flag overrides is never judged
+        str(option.name): partial(_as_typed, values[key], option, f"{path}: {key}")
         for key, option in options.items()
         if key in values
     }
@@ -120,8 +122,9 @@ def _as_typed(value: Any, option: TyperOption, place: str) -> str | list[str]:
     """Spell a value as on the command line, so that both go through the same checks."""
     if isinstance(value, dict):
         value = [f"{name}={item}" for name, item in value.items()]
+    items = [str(item) for item in (value if isinstance(value, list) else [value])]
     if option.multiple:
-        return [str(item) for item in (value if isinstance(value, list) else [value])]
-    if isinstance(value, list):
-        raise InputError(f"{place} takes one value, not several")
-    return str(value)
+        return items
+    if len(items) != 1:
+        raise InputError(f"{place} takes one value, not {len(items)}")
+    return items[0]

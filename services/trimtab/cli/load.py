@@ -1,0 +1,67 @@
+"""`trimtab load`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trimtab.cli.options import DEFAULT_CLUSTER, BusOptions, Cluster
+from trimtab.cli.output import note, progress
+
+if TYPE_CHECKING:
+    from trimtab.kube.snapshot import Snapshot
+    from trimtab.usage.columns import UsageColumns
+
+USAGE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def command(
+    files: Annotated[list[str], typer.Argument(metavar="[NAME=]FILE...", help="Snapshots and usage files.")],
+    bus: BusOptions,
+    cluster: Cluster = None,
+) -> None:
+    """Publish snapshots or usage files into a running pipeline.
+
+    A file that ends in .csv, .tsv or .txt, with or without .gz, is usage; any other is a snapshot.
+    All are read before anything is sent. Snapshots replace the cluster's objects; usage adds to its history.
+    """
+    import asyncio
+
+    from trimtab.kube.snapshot import read_snapshots, split_argument
+
+    default = cluster or DEFAULT_CLUSTER
+    snapshots = read_snapshots([file for file in files if not _is_usage(file)], default)
+    usage = [
+        (name, _read_usage(Path(path))) for name, path in (split_argument(f, default) for f in files if _is_usage(f))
+    ]
+    asyncio.run(_send(bus, snapshots, usage))
+
+
+def _is_usage(file: str) -> bool:
+    return file.lower().removesuffix(".gz").endswith(USAGE_SUFFIXES)
+
+
+def _read_usage(path: Path) -> "UsageColumns":
+    from trimtab.usage.files import read_usage_file
+
+    with progress(f"reading {path.name}") as report:
+        file = read_usage_file(path, progress=report)
+    for line in file.notes():
+        note(line)
+    return file.columns
+
+
+async def _send(options: BusOptions, snapshots: "list[Snapshot]", usage: "list[tuple[str, UsageColumns]]") -> None:
+    from trimtab.bus.connection import connected
+    from trimtab.bus.settings import Storage
+    from trimtab.bus.streams import ensure_streams
+    from trimtab.cli.feed import feed_snapshot, feed_usage
+
+    async with connected(options.settings()) as bus:
+        await ensure_streams(bus, Storage())
+        for snapshot in snapshots:
+            await feed_snapshot(bus, snapshot)
+            note(f"loaded {len(snapshot.objects):,} objects into the cluster {snapshot.cluster!r}")
+        for cluster, rows in usage:
+            await feed_usage(bus, cluster, rows)
+            note(f"loaded {len(rows):,} usage rows into the cluster {cluster!r}")
