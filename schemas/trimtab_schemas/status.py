@@ -68,6 +68,8 @@ class SizesRequest(Struct, omit_defaults=True):
 
     filter: SeriesFilter = SeriesFilter()
     position: int = 0
+    log: str = ""
+    """The description of the stream that `position` counts in, which changes if it is made anew."""
 
 
 class Rejected(Struct, omit_defaults=True):

@@ -28,7 +28,7 @@ async def collect_sizes(
     """Each partition's sizes, covering everything acknowledged before this call. `decode_sizes` opens them."""
     info = await retrying(lambda: streams.stream_info(bus, streams.USAGE), "read the usage log")
     own_fields = SeriesFilter(**{name: getattr(wanted, name) for name in SeriesFilter.__struct_fields__})
-    asked = encoded(SizesRequest(own_fields, info.state.last_seq))
+    asked = encoded(SizesRequest(own_fields, info.state.last_seq, info.config.description or ""))
     answers: dict[int, bytes] = {}
     excuses: dict[int, Unavailable] = {}
     heard: set[str] = set()

@@ -131,6 +131,8 @@ class Recommender:
 
     async def _sizes(self, asked: SizesRequest, name: str) -> list[Size]:
         partition = int(name)
+        if asked.log not in ("", self._store.log):
+            raise Unavailable("its recommender has yet to notice that the usage log was made anew")
         if (reader := self._reader) and self._partitions.positions.get(partition, 0) < asked.position:
             await reader.reach(asked.position, WAIT_FOR_POSITION_S)
             self._catch_up_with_reader()

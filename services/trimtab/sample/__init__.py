@@ -1,0 +1,1 @@
+"""The made-up fleet that `trimtab demo` generates from a seed."""
