@@ -1,8 +1,8 @@
 """Sizes after they were checked against the cluster: what to change, and what was held back and why."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from trimtab_schemas.sizes import Day, SeriesFilter
 
@@ -31,6 +31,7 @@ class HpaAdvice(Struct, omit_defaults=True, frozen=True, gc=False):
     current_target_percent: int
     proposed_target_percent: int
     paired_request: float
+    """In cores or bytes."""
     replicas_now: int
     replicas_if_request_alone: int
 
@@ -47,6 +48,7 @@ class Advice(Struct, omit_defaults=True, gc=False):
     memory_bytes: int | None
     samples: int
     reasons: tuple[str, ...]
+    """Those of the size, then the message of each finding."""
     vetted: bool
     """Checked against the cluster's nodes, quota and autoscalers. False where its objects are unknown."""
     applicable: bool = True
@@ -59,6 +61,9 @@ class Advice(Struct, omit_defaults=True, gc=False):
     limits: Amounts = Amounts()
     """The current requests and limits."""
     proposed_limits: Amounts = Amounts()
+    """The limits that must change with the requests. Null leaves one as it is."""
+    lowest_limits: Amounts = Amounts()
+    """The lowest limits that usage allows."""
     needed: Amounts = Amounts()
     """What usage alone asks for, where the proposal differs from it."""
     cpu_bounds: tuple[float, float] | None = None
@@ -78,7 +83,8 @@ class AdviceRequest(SeriesFilter, frozen=True, kw_only=True):
 
     selector: str = ""
     """A label selector on the workload's pods, as kubectl takes it."""
-    min_change_percent: float = 0
+    min_change_percent: Annotated[float, Meta(ge=0)] = 0
+    """Leaves out the workloads that are not at risk and whose requests all change by less."""
     page: str = ""
 
 

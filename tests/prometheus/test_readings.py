@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.prometheus.history import DAY, END, HOUR, KILLED_AT, MI, RECENT, Read, read
+from trimtab.recommender.readings import STARTUP_S
 from trimtab.watcher.prometheus.client import connect
 from trimtab.watcher.prometheus.endpoint import Endpoint
 from trimtab.watcher.prometheus.history import History
@@ -96,7 +97,9 @@ async def test_throttling_comes_with_the_limit(prometheus):
 
 async def test_a_step_keeps_the_peaks_of_a_start(prometheus):
     rows = (await read(prometheus, "jvm")).rows["Pod", "web-a-1"]
-    assert (rows["cpu_cores"][0], rows["memory_bytes"][0], rows["started_at"][0]) == (2, 1126 * MI, RECENT[2])
+    assert (rows["cpu_cores"][0], rows["memory_bytes"][0]) == (2, 1126 * MI)
+    assert rows["timestamp"][0] - rows["started_at"][0] <= STARTUP_S
+    assert rows["started_at"][1] == RECENT[2]
     assert rows["cpu_cores"][1:] == pytest.approx(0.08)
 
 

@@ -14,7 +14,7 @@ class ClusterGuard:
         self._endpoint = endpoint
         self._cluster = cluster
         self._seen: defaultdict[str, set[str]] = defaultdict(set)
-        self._must_choose = endpoint.shared and not endpoint.labels
+        self._must_choose = endpoint.shared
 
     def filter_for(self, series: list[Series], *, may_choose: bool) -> dict[str, str]:
         """The filter to add because these series are of several clusters. Fails if no label names this one."""

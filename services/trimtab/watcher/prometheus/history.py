@@ -51,9 +51,9 @@ class History:
     def has_rows(self) -> bool:
         return self._oldest <= self._newest
 
-    async def read(self, start: float, end: float) -> AsyncIterator[UsageColumns]:
+    async def read(self, start: float, end: float, *, step_s: int = 0) -> AsyncIterator[UsageColumns]:
         """Rows at the multiples of the step in (start, end]. Each holds the step's mean CPU and its peak memory."""
-        step = self._step
+        step = step_s or self._step
         first, final = (int(start // step) + 1) * step, int(end // step) * step
         if self._containers is None and first <= final:
             await self._take_census(first, final)
@@ -71,6 +71,14 @@ class History:
                 if len(columns := self._rows(window, ownership, first, last)):
                     yield columns
             first = last + step
+
+    async def read_to_the_minute(self, start: float, end: float) -> AsyncIterator[UsageColumns]:
+        """Also the unfinished step at the end, for a reader that will not come back for it."""
+        whole = end // self._step * self._step
+        async for columns in self.read(start, whole):
+            yield columns
+        async for columns in self.read(max(start, whole), end, step_s=60):
+            yield columns
 
     def caveat(self) -> str:
         """What a reader of any one size must know about this history."""

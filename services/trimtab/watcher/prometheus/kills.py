@@ -26,7 +26,7 @@ class KillFinder:
         """The new kills in a grid whose first column only tells what was known before it."""
         # The first kill is reported before and after the restart that follows it, so counts 0 and 1 are one kill.
         marks = np.where(reported, np.where(np.isnan(times), np.fmax(restarts, 1), times), np.nan)
-        marks = np.where(reported.any(axis=1)[:, None], marks, events)
+        marks = np.where(reported.any(axis=1, keepdims=True), marks, events)
         kills, last = [], {}
         for row in np.flatnonzero(~np.isnan(marks).all(axis=1)).tolist():
             key, columns = grid.keys[row], np.flatnonzero(~np.isnan(marks[row]))

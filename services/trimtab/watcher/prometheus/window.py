@@ -46,9 +46,9 @@ async def read_window(client: Client, piece: Piece, memory: list[Series], finder
     memory_bytes, cpu_cores, started_at = grid.place(memory), grid.place(cpu), grid.place(starts)
     alive = ~np.isnan(memory_bytes)
     # A rate looks further back than a step, so it outlives its container.
-    cpu_cores[~alive & alive.any(axis=1)[:, None]] = np.nan
+    cpu_cores[~alive & alive.any(axis=1, keepdims=True)] = np.nan
+    starting = alive & (grid.times - started_at < piece.step + _START_UP_S)
     if not slowly_scraped:
-        starting = alive & (grid.times - started_at < piece.step + _START_UP_S)
         blurred = edges(alive) | starting | (alive & np.isnan(cpu_cores))
         cpu_cores = np.where(
             blurred, np.fmax(cpu_cores, await _over(client, queries.CPU_PEAK, grid, blurred)), cpu_cores
@@ -58,7 +58,8 @@ async def read_window(client: Client, piece: Piece, memory: list[Series], finder
         "cpu_cores": cpu_cores,
         "memory_bytes": np.where(memory_bytes > 0, memory_bytes, np.nan),
         "throttled_fraction": np.minimum(grid.place(throttled), 1),
-        "started_at": started_at,
+        # A step's row is stamped with its end, by which a start within it would look long past.
+        "started_at": np.where(starting, np.fmax(started_at, grid.times - _START_UP_S / 2), started_at),
         "cpu_limit_cores": np.broadcast_to(grid.per_container(limits, "cpu")[:, None], alive.shape),
         "memory_limit_bytes": np.broadcast_to(grid.per_container(limits, "memory")[:, None], alive.shape),
     }

@@ -1,0 +1,1 @@
+"""Turns sizes into advice by checking them against the cluster."""

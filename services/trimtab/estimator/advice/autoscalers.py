@@ -1,0 +1,105 @@
+"""An HPA that targets utilisation reads a request as a threshold, so changing the request changes the replicas."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from trimtab.estimator.advice.draft import NAMES, RESOURCES, Draft, rounded_up, spelled
+from trimtab_schemas.advice import HpaAdvice
+from trimtab_schemas.objects import AutoscalerSpec, HorizontalPodAutoscaler
+
+_DEFAULT_CPU_PERCENT = 80
+_TOLERANCE = 0.1
+"""The controller ignores a utilisation this close to its target."""
+
+
+class Target(NamedTuple):
+    hpa: str
+    spec: AutoscalerSpec
+    resource: str
+    percent: int
+    container: str = ""
+
+
+def utilisation_targets(hpa: HorizontalPodAutoscaler) -> Iterator[Target]:
+    if (spec := hpa.spec) is None:
+        return
+    if not spec.metrics:
+        yield Target(hpa.metadata.name, spec, "cpu", spec.target_cpu_utilization or _DEFAULT_CPU_PERCENT)
+    for metric in spec.metrics:
+        measured = metric.resource or metric.container_resource
+        if measured and measured.name in RESOURCES and (percent := measured.target.average_utilization):
+            yield Target(hpa.metadata.name, spec, measured.name, percent, measured.container)
+
+
+def respect_autoscaler(drafts: list[Draft], target: Target, replicas: int) -> None:
+    """Leave the replica count as it is, and offer the other request together with the target that suits it."""
+    resource, spec = target.resource, target.spec
+    counted = [draft for draft in drafts if draft.running and target.container in ("", draft.container.name)]
+    sized = [draft for draft in counted if draft.dial(resource).need]
+    now = sum(draft.dial(resource).request for draft in counted)
+    alone = sum(draft.dial(resource).new_request for draft in counted)
+    if alone == now or not sized or spec.min_replicas >= spec.max_replicas:
+        return
+    replicas = max(replicas, spec.min_replicas, 1)
+    usage = sum(_usage(draft, resource, target.percent) for draft in counted)
+    predicted = _replicas(target, replicas, usage / alone)
+    # A raise goes ahead if the HPA would not answer it. Memory's always does, since the other choice is an OOM kill.
+    if alone > now > 0 and predicted == replicas:
+        return
+    paired = math.ceil(round(target.percent * now / alone, 6))
+    wanted = [draft.dial(resource).new_request for draft in sized]
+    if alone < now or now == 0 or resource == "cpu":
+        _keep_threshold(sized, target, raising=alone > now > 0)
+    proposed = sum(draft.dial(resource).new_request for draft in counted)
+
+    effect = (
+        f"{spelled(resource, alone)} of {NAMES[resource]} alone would take HPA {target.hpa} from {replicas} to "
+        f"{predicted} replicas, or {_total(resource, predicted * alone)} against {_total(resource, replicas * now)} now"
+    )
+    offered = 0 < paired <= 100 or proposed == now
+    for draft, request in zip(sized, wanted, strict=True):
+        kept = spelled(resource, draft.dial(resource).new_request)
+        if not offered:
+            message = (
+                f"{NAMES[resource]} is set to {kept}, which keeps usage under the {target.percent}% of HPA {target.hpa}"
+            )
+        elif request == draft.dial(resource).new_request:
+            message = f"{effect}; set its target to {paired}% together with this change"
+        else:
+            message = f"{effect}; keep {kept}, or set {spelled(resource, request)} together with a target of {paired}%"
+        draft.note("Autoscaled", message)
+        if offered:
+            amount = request / 1000 if resource == "cpu" else request
+            draft.hpa.append(HpaAdvice(target.hpa, resource, target.percent, paired, amount, replicas, predicted))
+
+
+def _keep_threshold(sized: list[Draft], target: Target, *, raising: bool) -> None:
+    """Cut only as far as keeps busy periods under the target, so that an idle workload still shrinks."""
+    dials = [draft.dial(target.resource) for draft in sized]
+    calm = [rounded_up(target.resource, dial.new_request * max(1, 100 / target.percent)) for dial in dials]
+    now = sum(dial.request for dial in dials)
+    keep = raising or (sum(calm) >= now and all(dial.request for dial in dials))
+    for dial, request in zip(dials, calm, strict=True):
+        never_short = dial.new_request if target.resource == "memory" else 0
+        dial.new_request = max(dial.request or request, never_short) if keep else request
+
+
+def _usage(draft: Draft, resource: str, percent: int) -> float:
+    """A container of unknown usage is taken to sit at the target."""
+    size, dial = draft.size, draft.dial(resource)
+    if size is not None and resource == "cpu" and size.cpu_mean_cores is not None:
+        return size.cpu_mean_cores * 1000
+    if size is not None and resource == "memory" and size.memory_bounds:
+        return size.memory_bounds[0]
+    return dial.request * percent / 100
+
+
+def _replicas(target: Target, replicas: int, utilisation: float) -> int:
+    ratio = utilisation * 100 / target.percent
+    wanted = replicas if abs(ratio - 1) <= _TOLERANCE else math.ceil(round(replicas * ratio, 3))
+    return min(max(wanted, target.spec.min_replicas, 1), target.spec.max_replicas)
+
+
+def _total(resource: str, amount: int) -> str:
+    return f"{amount / 1000:g} cores" if resource == "cpu" else spelled(resource, amount)

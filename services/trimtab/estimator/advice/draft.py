@@ -1,0 +1,113 @@
+"""The working copy of a pod's resources, which each check may turn. CPU is in millicores, memory in bytes."""
+
+import math
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from trimtab.kube.quantity import format_cpu, format_memory, millis, units
+from trimtab_schemas.advice import Finding, HpaAdvice
+from trimtab_schemas.objects import Container, PodSpec, ResourceList, Resources
+from trimtab_schemas.sizes import Size
+
+RESOURCES = ("cpu", "memory")
+NAMES = {"cpu": "CPU", "memory": "memory"}
+MIB = 2**20
+
+
+def amount_in(resources: ResourceList, resource: str) -> int | None:
+    quantity = resources.get(resource)
+    return None if quantity is None else millis(quantity) if resource == "cpu" else units(quantity)
+
+
+def spelled(resource: str, amount: float) -> str:
+    return format_cpu(amount / 1000) if resource == "cpu" else format_memory(math.ceil(amount))
+
+
+def rounded_up(resource: str, amount: float) -> int:
+    grain = 1 if resource == "cpu" else MIB
+    return math.ceil(round(amount / grain, 6)) * grain
+
+
+def rounded_down(resource: str, amount: float) -> int:
+    grain = 1 if resource == "cpu" else MIB
+    return int(amount // grain) * grain
+
+
+@dataclass(slots=True)
+class Dial:
+    """One resource of one container. Zero is unset, as it is to Kubernetes."""
+
+    resource: str
+    request: int
+    limit: int
+    new_request: int
+    new_limit: int
+    need: int = 0
+    """What usage asks for. Zero leaves the resource alone."""
+    safe_limit: int = 0
+    """The lowest limit that usage allows."""
+    starved: bool = False
+    """The current limit has been shown to be too low."""
+    ceiling: int = 0
+    """The most that the container's policy allows it to request."""
+
+    @property
+    def limit_floor(self) -> int:
+        """No limit is lowered past this."""
+        return min(self.limit, self.safe_limit or self.limit)
+
+
+@dataclass(slots=True)
+class Draft:
+    container: Container
+    size: Size | None
+    injected: bool
+    running: bool
+    """False for an init container that ends before the others start."""
+    cpu: Dial
+    memory: Dial
+    throttled: bool = False
+    findings: list[Finding] = field(default_factory=list)
+    hpa: list[HpaAdvice] = field(default_factory=list)
+
+    def dial(self, resource: str) -> Dial:
+        return self.cpu if resource == "cpu" else self.memory
+
+    def note(self, kind: str, message: str) -> None:
+        if (finding := Finding(kind, message)) not in self.findings:
+            self.findings.append(finding)
+
+    def changed(self) -> Container:
+        requests, limits = dict(self.container.resources.requests), dict(self.container.resources.limits)
+        for dial in (self.cpu, self.memory):
+            if dial.need:
+                unit = "m" if dial is self.cpu else ""
+                requests[dial.resource] = f"{dial.new_request}{unit}"
+                if dial.new_limit:
+                    limits[dial.resource] = f"{dial.new_limit}{unit}"
+        return replace(self.container, resources=Resources(requests, limits))
+
+
+def draft_of(container: Container, size: Size | None, *, injected: bool, running: bool) -> Draft:
+    cpu, memory = _dial(container.resources, "cpu"), _dial(container.resources, "memory")
+    if size is not None:
+        cpu.need = rounded_up("cpu", (size.cpu_cores or 0) * 1000)
+        cpu.safe_limit = rounded_up("cpu", max(size.cpu_limit_cores or 0, size.startup_cpu_cores or 0) * 1000)
+        memory.need, memory.safe_limit = size.memory_bytes or 0, size.memory_limit_bytes or 0
+    return Draft(container, size, injected, running, cpu, memory)
+
+
+def _dial(resources: Resources, resource: str) -> Dial:
+    limit, request = amount_in(resources.limits, resource) or 0, amount_in(resources.requests, resource)
+    request = limit if request is None else request
+    return Dial(resource, request, limit, request, limit)
+
+
+def changed_spec(spec: PodSpec, drafts: list[Draft]) -> PodSpec:
+    changed = {draft.container.name: draft.changed() for draft in drafts}
+    return replace(
+        spec,
+        containers=tuple([changed.get(each.name, each) for each in spec.containers]),
+        init_containers=tuple([changed.get(each.name, each) for each in spec.init_containers]),
+    )

@@ -1,0 +1,145 @@
+"""Sizes in, advice out. The result depends on the sizes, the cluster and the verdicts alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+
+from trimtab.errors import InputError
+from trimtab.estimator.advice import holds
+from trimtab.estimator.advice.autoscalers import respect_autoscaler
+from trimtab.estimator.advice.draft import Dial, Draft, draft_of
+from trimtab.estimator.advice.limit_ranges import obey_limit_ranges
+from trimtab.estimator.advice.limits import set_limits
+from trimtab.estimator.advice.node_room import NodeRoom
+from trimtab.estimator.advice.pod_checks import BLOCKING, check_pod
+from trimtab.estimator.advice.quotas import QuotaLedger
+from trimtab.estimator.advice.unvetted import as_advice
+from trimtab.estimator.advice.workloads import NamespaceView, Subject
+from trimtab.estimator.model.cluster import ClusterModel
+from trimtab.kube.requests import is_sidecar, qos_class
+from trimtab.kube.selectors import matches
+from trimtab_schemas.advice import Advice, Amounts, Finding, Risk
+from trimtab_schemas.burst import BurstVerdict
+from trimtab_schemas.objects import LabelSelector
+from trimtab_schemas.sizes import Size
+
+Verdicts = Mapping[tuple[str, ...], BurstVerdict]
+"""As `verdicts_by_series` gives them."""
+
+_NO_WORKLOAD = Finding("NotVetted", "not vetted: the cluster has no such workload now")
+_NO_CONTAINER = Finding("NotVetted", "not vetted: the workload has no such container now")
+_INJECTED = Finding("Injected", "injected into the pod: set its resources through the injector, not in the template")
+_CHECKED_KINDS = {"Node", "Pod", "DaemonSet", "HorizontalPodAutoscaler", "LimitRange", "ResourceQuota"}
+_AT_RISK_FROM = 1.1
+"""How far usage must ask for more than the request."""
+_NOTHING = Amounts()
+
+
+def vet(
+    sizes: Iterable[Size],
+    model: ClusterModel,
+    verdicts: Verdicts = MappingProxyType({}),
+    selector: LabelSelector | None = None,
+) -> list[Advice]:
+    """Advice for one cluster's sizes, in order of name. A namespace's raises share its quota, so give all of them."""
+    namespaces: defaultdict[str, defaultdict[tuple[str, str], dict[str, Size]]] = defaultdict(lambda: defaultdict(dict))
+    for size in sizes:
+        namespaces[size.namespace][size.kind, size.workload][size.container] = size
+    room, advice = NodeRoom(model), []
+    for namespace, workloads in namespaces.items():
+        view, ledger = NamespaceView(model, namespace), QuotaLedger(model.occupancy)
+        for kind, name in sorted(workloads, key=lambda key: _claim_on_quota(key, workloads[key])):
+            containers, real_kind = workloads[kind, name], view.real_kind(kind, name)
+            subject = None
+            try:
+                subject = view.subject(kind if (real_kind, name) in workloads else real_kind, name)
+                found = _vet_workload(subject, containers, view, room, ledger, verdicts)
+            except InputError as error:  # one bad quantity must not cost the other workloads their advice
+                found = [
+                    as_advice(size, (Finding("NotVetted", f"not vetted: {error}"),)) for size in containers.values()
+                ]
+            if selector is None or (subject and matches(selector, subject.pod.metadata.labels)):
+                advice += found
+    advice.sort(key=lambda each: (each.namespace, each.kind, each.workload, each.container))
+    return advice
+
+
+def _claim_on_quota(key: tuple[str, str], containers: dict[str, Size]) -> tuple[bool, tuple[str, str]]:
+    """Workloads that are being killed come first."""
+    return not any(size.oom_kills for size in containers.values()), key
+
+
+def _vet_workload(
+    subject: Subject | None,
+    sizes: dict[str, Size],
+    view: NamespaceView,
+    room: NodeRoom,
+    ledger: QuotaLedger,
+    verdicts: Verdicts,
+) -> list[Advice]:
+    if subject is None:
+        return [as_advice(size, (_NO_WORKLOAD,)) for size in sizes.values()]
+    spec, name = subject.pod.spec, (subject.kind, subject.name)
+    drafts = [
+        draft_of(each, sizes.get(each.name), injected=each.name in subject.injected, running=running)
+        for each, running in [(each, True) for each in spec.containers]
+        + [(each, is_sidecar(each)) for each in spec.init_containers]
+    ]
+    sized = [(draft, draft.size) for draft in drafts if draft.size is not None]
+    policies = [holds.policy_for(view.policies.get(name, ()), size.container) for _, size in sized]
+    qos = qos_class(spec)
+    guaranteed = qos == "Guaranteed" and spec.resources is None
+
+    for (draft, size), policy in zip(sized, policies, strict=True):
+        holds.choose_resources(draft, size, policy)
+        holds.hold_back_cuts(draft, size, verdicts.get((size.cluster, size.namespace, *name, size.container)))
+    for target in view.autoscalers.get(name, ()):
+        respect_autoscaler(drafts, target, subject.replicas)
+    for (draft, _), policy in zip(sized, policies, strict=True):
+        if policy is not None:
+            holds.obey_policy_bounds(draft, policy)
+        set_limits(draft, guaranteed=guaranteed)
+    if view.range_items:
+        obey_limit_ranges(drafts, view.range_items, guaranteed=guaranteed)
+    proposes = any(draft.cpu.need or draft.memory.need for draft in drafts)
+    of_pod = check_pod(subject, drafts, qos, view, room, ledger) if proposes else []
+    if unread := _CHECKED_KINDS.intersection(view.model.unreadable):
+        of_pod.append(Finding("NotVetted", f"not wholly vetted: no permission to list {', '.join(sorted(unread))}"))
+
+    advice = [_advice(draft, size, subject, of_pod, vetted=not unread) for draft, size in sized]
+    if len(sized) < len(sizes):
+        present = {size.container for _, size in sized}
+        advice += (as_advice(size, (_NO_CONTAINER,)) for size in sizes.values() if size.container not in present)
+    return advice
+
+
+def _advice(draft: Draft, size: Size, subject: Subject, of_pod: list[Finding], *, vetted: bool) -> Advice:
+    cpu, memory = draft.cpu, draft.memory
+    advice = as_advice(size, (*draft.findings, *of_pod, *((_INJECTED,) if draft.injected else ())))
+    advice.kind, advice.vetted, advice.replicas = subject.kind, vetted, subject.replicas
+    advice.applicable = not of_pod or BLOCKING.isdisjoint([finding.type for finding in of_pod])
+    advice.injected, advice.hpa = draft.injected, tuple(draft.hpa)
+    advice.cpu_cores = cpu.new_request / 1000 if cpu.need else None
+    advice.memory_bytes = memory.new_request if memory.need else None
+    advice.requests = _amounts(cpu.request, memory.request)
+    advice.limits = _amounts(cpu.limit, memory.limit)
+    advice.proposed_limits = _amounts(*[dial.new_limit * (dial.new_limit != dial.limit) for dial in (cpu, memory)])
+    advice.needed = _amounts(*[dial.need * (dial.need != dial.new_request) for dial in (cpu, memory)])
+    if advice.lowest_limits != _NOTHING:
+        advice.lowest_limits = _amounts(cpu.safe_limit, memory.safe_limit)
+    risks: dict[Risk, bool] = {
+        "oom": memory.starved,
+        "memory": _is_short(memory),
+        "throttled": draft.throttled,
+        "cpu": _is_short(cpu),
+    }
+    advice.risks = tuple([risk for risk, present in risks.items() if present])
+    return advice
+
+
+def _is_short(dial: Dial) -> bool:
+    return dial.need > dial.request * _AT_RISK_FROM
+
+
+def _amounts(millicores: int, memory: int) -> Amounts:
+    return Amounts(millicores / 1000 or None, memory or None) if millicores or memory else _NOTHING
