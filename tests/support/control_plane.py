@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tests.support.processes import free_port, wait_until
 from tests.support.programs import find
+from trimtab.bus.processes import start_process
 
 CONTROLLERS = ("deployment", "replicaset", "statefulset", "daemonset", "job", "garbagecollector", "resourcequota")
 CLUSTER_WIDE = {
@@ -100,7 +101,7 @@ class ControlPlane:
         path.write_text(json.dumps(config))
         return path
 
-    def start_api_server(self):
+    def start_api_server(self, wait=True):
         self._start(
             "kube-apiserver",
             f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
@@ -111,7 +112,8 @@ class ControlPlane:
             f"--service-account-issuer={self.url}",
             *("--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key"),
         )
-        wait_until(self._is_ready, timeout=180)
+        if wait:
+            wait_until(self.is_ready, timeout=180)
 
     def stop_api_server(self):
         self._stop("kube-apiserver")
@@ -145,8 +147,8 @@ class ControlPlane:
     def log(self, program):
         return (self.folder / f"{program}.log").read_text(errors="replace")
 
-    def reset(self):
-        """Stop the scheduler and the controllers, and remove all that tests made.
+    def reset(self, keep=()):
+        """Stop the scheduler and the controllers, and remove all that tests made but what is named in `keep`.
 
         It deletes straight from etcd, since through the API a namespace takes seconds to go and a pod never does.
         """
@@ -155,11 +157,13 @@ class ControlPlane:
         if "kube-apiserver" not in self._processes:
             self.start_api_server()
         folders = defaultdict(list)
-        for key in self._stored_keys():
-            if key not in self._pristine and not key.startswith(HOUSEKEEPING):
+        stored = self._stored_keys()
+        kept = self._pristine | {key for key in stored if key.rpartition("/")[2] in keep}
+        for key in stored:
+            if key not in kept and not key.startswith(HOUSEKEEPING):
                 folders["/".join(key.split("/")[:3]) + "/"].append(key)
         for folder, keys in folders.items():
-            if any(key.startswith(folder) for key in self._pristine):
+            if any(key.startswith(folder) for key in kept):
                 for key in keys:
                     self._etcd("deleterange", key)
             else:
@@ -193,7 +197,7 @@ class ControlPlane:
         if obj["kind"] == "CustomResourceDefinition":
             spec = obj["spec"]
             wait_until(
-                lambda: self._serves(f"/apis/{spec['group']}/{spec['versions'][0]['name']}/{spec['names']['plural']}")
+                lambda: self.serves(f"/apis/{spec['group']}/{spec['versions'][0]['name']}/{spec['names']['plural']}")
             )
         return created
 
@@ -232,17 +236,17 @@ class ControlPlane:
         subjects = [{"apiGroup": group, "kind": "User", "name": "app"}]
         self.create({**head, "kind": "ClusterRoleBinding", "roleRef": role, "subjects": subjects})
 
-    def _serves(self, path):
+    def serves(self, path):
         try:
             self.request("GET", path)
         except (OSError, Refused):
             return False
         return True
 
-    def _is_ready(self):
+    def is_ready(self):
         for program in ("etcd", "kube-apiserver"):
             assert self._processes[program].poll() is None, self.log(program)[-2000:]
-        return self._serves("/readyz")
+        return self.serves("/readyz")
 
     def _start_etcd(self):
         clients, peers = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{free_port()}"
@@ -267,9 +271,7 @@ class ControlPlane:
     def _start(self, program, *flags):
         self._stop(program)
         with (self.folder / f"{program}.log").open("wb") as log:
-            self._processes[program] = subprocess.Popen(
-                [find(program), *flags], cwd=self.folder, stdout=log, stderr=log
-            )
+            self._processes[program] = start_process([find(program), *flags], cwd=self.folder, stdout=log, stderr=log)
 
     def _stop(self, program):
         # After a plain SIGTERM the API server lingers for many seconds.

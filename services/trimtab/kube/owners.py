@@ -84,8 +84,10 @@ def selector_name(selector: LabelSelector) -> str:
     terms = {f"{key}={value}" for key, value in selector.match_labels.items()}
     for requirement in selector.match_expressions:
         key, values = requirement.key, ",".join(sorted(requirement.values))
-        unary = {"Exists": key, "DoesNotExist": f"!{key}"}
-        terms.add(unary.get(requirement.operator, f"{key} {requirement.operator.lower()} ({values})"))
+        short = {"Exists": key, "DoesNotExist": f"!{key}"}
+        if len(requirement.values) == 1:
+            short |= {"In": f"{key}={values}", "NotIn": f"{key}!={values}"}
+        terms.add(short.get(requirement.operator, f"{key} {requirement.operator.lower()} ({values})"))
     text = ",".join(sorted(terms)) or "*"
     if len(text) <= _LONGEST_NAME:
         return text

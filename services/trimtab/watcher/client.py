@@ -1,11 +1,14 @@
 """Raw access to one Kubernetes API server. The official client lends its credentials and transport, not its models."""
 
+# The library leaves its loaders and transport without annotations.
+# mypy: disable-error-code="no-untyped-call"
+
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 import aiohttp
@@ -20,6 +23,8 @@ _REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10)
 _THROTTLED_TRIES = 5
 _LONGEST_RETRY_AFTER_S = 30
 
+Reply = TypeVar("Reply")
+
 
 class ApiError(TrimtabError):
     """A refused or failed request. The status is 0 if no answer came."""
@@ -27,6 +32,13 @@ class ApiError(TrimtabError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+def decode(data: bytes | msgspec.Raw, shape: type[Reply]) -> Reply:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ApiError(502, f"the reply is not what the Kubernetes API sends: {error}") from None
 
 
 class Status(msgspec.Struct):
@@ -64,17 +76,21 @@ class KubeClient:
             async with await self._open(method, path, query, body, headers, _REQUEST_TIMEOUT) as response:
                 return await response.read()
 
-    async def lines(self, path: str, query: Mapping[str, str], *, total_s: float) -> AsyncIterator[list[bytes]]:
+    async def lines(
+        self, path: str, query: Mapping[str, str], accept: str, total_s: float
+    ) -> AsyncGenerator[list[bytes], None]:
         """A streamed reply, as many whole lines at a time as have arrived. An empty list says that it has opened."""
         timeout = aiohttp.ClientTimeout(total=total_s, sock_connect=10)
         with self._network_errors():
-            async with await self._open("GET", path, query, None, None, timeout) as response:
+            async with await self._open("GET", path, query, None, {"Accept": accept}, timeout) as response:
                 yield []
                 partial = b""
                 async for chunk in response.content.iter_any():
                     *whole, partial = (partial + chunk).split(b"\n")
                     if whole:
                         yield whole
+                if partial:
+                    yield [partial]
 
     async def _open(
         self,
@@ -142,6 +158,8 @@ def _explanation(body: bytes) -> str:
 @asynccontextmanager
 async def connect(kubeconfig: Path | str | None = None, context: str | None = None) -> AsyncIterator[KubeClient]:
     """Connect by kubeconfig and context or, in a pod that has no kubeconfig, by its service account."""
+    # Fixed now, so that renewing the credentials after a `kubectl config use-context` cannot switch clusters.
+    context = credentials.context_name(kubeconfig, context) or context
     client = KubeClient(kubeconfig, context, await credentials.load(kubeconfig, context))
     try:
         yield client

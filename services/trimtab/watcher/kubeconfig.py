@@ -1,7 +1,12 @@
 """Finds a cluster's address and credentials as kubectl does."""
 
+# The library leaves its loaders and transport without annotations.
+# mypy: disable-error-code="no-untyped-call"
+
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -23,27 +28,45 @@ class _Complaints(logging.Handler):
         self.messages.append(record.getMessage())
 
 
-def _files(kubeconfig: Path | str | None) -> list[Path]:
+def _in_a_pod() -> bool:
+    return "KUBERNETES_SERVICE_HOST" in os.environ
+
+
+def _files(kubeconfig: Path | str | None, *, optional: bool = False) -> list[Path]:
     listed = str(kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
     named = [Path(name).expanduser() for name in listed.split(os.pathsep) if name]
     found = [path for path in named if path.exists()]
-    if not found and (kubeconfig or "KUBERNETES_SERVICE_HOST" not in os.environ):
+    if not found and not optional and (kubeconfig or not _in_a_pod()):
         raise InputError(f"no kubeconfig at {listed}; name one with --kubeconfig or KUBECONFIG")
     return found
 
 
+def _merge(files: list[Path]) -> tuple[KubeConfigMerger, list[str]]:
+    """The files as one, and the names of its contexts."""
+    merged = KubeConfigMerger(os.pathsep.join(str(path) for path in files if path.read_bytes().strip()))
+    return merged, [str(entry["name"]) for entry in merged.config.value["contexts"]] if merged.config else []
+
+
+def _current(merged: KubeConfigMerger) -> str | None:
+    """For kubectl the first file that sets a current context wins; for the library, the last."""
+    return next(filter(None, (config.get("current-context") for config in merged.config_files.values())), None)
+
+
 def _loader(files: list[Path], context: str | None) -> KubeConfigLoader:
-    place = os.pathsep.join(map(str, files))
-    try:
-        merged = KubeConfigMerger(os.pathsep.join(str(path) for path in files if path.read_bytes().strip()))
-        known = [entry["name"] for entry in merged.config.value["contexts"]] if merged.config else []
-        # For kubectl the first file that sets a current context wins; for the library, the last.
-        current = (config.get("current-context") for config in merged.config_files.values())
-        context = context or next(filter(None, current), None)
+    with _faults_of(files) as place:
+        merged, known = _merge(files)
+        context = context or _current(merged)
         if context not in known:
             cause = f"has no context {context!r}" if context else "sets no current context; choose one with --context"
             raise InputError(f"{place} {cause} (it has: {', '.join(known) or 'none'})")
         return KubeConfigLoader(merged.config, active_context=context, config_base_path=None)
+
+
+@contextmanager
+def _faults_of(files: list[Path]) -> Iterator[str]:
+    place = os.pathsep.join(map(str, files))
+    try:
+        yield place
     except yaml.MarkedYAMLError as error:
         # The parser's own text would quote the line, which may hold a token.
         line = f" line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -61,6 +84,20 @@ def context_name(kubeconfig: Path | str | None = None, context: str | None = Non
     """The context that would be used. None inside a pod that has no kubeconfig."""
     files = _files(kubeconfig)
     return str(_loader(files, context).current_context["name"]) if files else None
+
+
+def has_cluster(kubeconfig: Path | str | None = None) -> bool:
+    """Whether there is a cluster to watch when no context is named. A kubeconfig that is named must exist."""
+    if not (files := _files(kubeconfig, optional=not kubeconfig)):
+        return _in_a_pod()
+    with _faults_of(files):
+        return _current(_merge(files)[0]) is not None
+
+
+def context_names(kubeconfig: Path | str | None = None) -> list[str]:
+    files = _files(kubeconfig)
+    with _faults_of(files):
+        return _merge(files)[1]
 
 
 async def load(kubeconfig: Path | str | None, context: str | None) -> Configuration:

@@ -1,0 +1,1 @@
+"""Keeps the Recommendation objects: which should exist, and what their status says."""

@@ -1,0 +1,29 @@
+from contextlib import suppress
+
+import pytest
+
+from tests.support.control_plane import Refused
+from tests.watcher.manifests import CRD
+from tests.watcher.rig import Relay, Rig, running
+
+
+@pytest.fixture
+def plane(control_plane):
+    # The CRD stays between tests, since the API server delays writes to a new one by two seconds.
+    control_plane.reset(keep=(CRD["metadata"]["name"], "v1alpha1.trimtab.dev"))
+    with suppress(Refused):
+        control_plane.create(CRD)
+    return control_plane
+
+
+@pytest.fixture
+async def rig(plane, broker):
+    rig = Rig(plane, broker)
+    async with running(rig.central, rig.start_central):
+        yield rig
+
+
+@pytest.fixture
+async def relay(plane, tmp_path):
+    async with Relay(plane, tmp_path) as relay:
+        yield relay
