@@ -7,6 +7,7 @@ from msgspec import Meta, Raw, Struct
 from trimtab_schemas.objects import Pod
 
 MOST_REPLICAS = 1_000_000
+LONGEST_HOLD_S = 3600
 
 Estimator = Literal["accurate", "general"]
 Division = Literal["duplicated", "static", "dynamic", "aggregated"]
@@ -25,7 +26,7 @@ class EstimateRequest(Struct, omit_defaults=True, frozen=True, kw_only=True):
     """Default: all."""
     top: Count = 0
     """How many nodes to list, best first."""
-    weights: dict[str, float] = {}
+    weights: dict[str, int] = {}
     """Node-order weights under kube-batch's names, on top of the estimator's own."""
     estimator: Estimator = "accurate"
     replicas: Count | None = None
@@ -35,6 +36,8 @@ class EstimateRequest(Struct, omit_defaults=True, frozen=True, kw_only=True):
     divide: Division = "dynamic"
     cluster_weights: dict[str, Count] = {}
     """For the static division. Default: equal weights."""
+    fresh: bool = False
+    """First wait for every object event that has been acknowledged. A placement always does."""
 
 
 class PlaceRequest(EstimateRequest, frozen=True, kw_only=True):
@@ -43,7 +46,7 @@ class PlaceRequest(EstimateRequest, frozen=True, kw_only=True):
     replicas: Count
     id: Annotated[str, Meta(max_length=512)] = ""
     """A retry with the same id gets the same grant."""
-    hold_seconds: Annotated[float, Meta(gt=0, le=3600)] | None = None
+    hold_seconds: Annotated[float, Meta(gt=0, le=LONGEST_HOLD_S)] | None = None
     """Default: the estimator's own."""
 
 
@@ -57,7 +60,7 @@ class NodeFit(Struct, gc=False):
     score: int
     scores: dict[str, int]
     """Unweighted, 0 to 100, under kube-scheduler's plugin names."""
-    shares: dict[str, float]
+    shares: dict[str, int]
     """What each of them adds to `score`."""
     reasons: list[str]
     """Why it is not feasible."""
@@ -88,6 +91,8 @@ class ClusterFit(Struct):
     """Null where the cluster is stale or unknown."""
     state: ClusterState = "fresh"
     estimator: Estimator = "accurate"
+    share: int | None = None
+    """What the division gives it, whether or not there is room."""
     assigned: int | None = None
     replicas_after_release: int | None = None
     """The count once the terminating pods are gone."""

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 
 from trimtab.errors import InputError
 from trimtab.estimator.model.occupancy import Occupancy, PodState
+from trimtab.estimator.model.shapes import NAMESPACE, amounts_of
 from trimtab.kube.requests import in_millis
+from trimtab.kube.selectors import equalities
 from trimtab_schemas.objects import KINDS, Cluster, KubeObject, Namespace, Node, Object, ObjectKey, Pod, ResourceQuota
 
 Kind = TypeVar("Kind", bound=Object)
@@ -35,8 +37,8 @@ class ClusterModel:
         self.unreadable = tuple(unreadable)
         """Kinds whose objects are unknown rather than absent."""
         self.occupancy = Occupancy()
-        self.on_bound: Callable[[int, str], None] | None = None
-        """Called with the row and name of each pod that is seen on a node."""
+        self.on_bound: Callable[[str, int], None] | None = None
+        """Called with the namespace and row of each pod that is seen on a node."""
         self._pod_rows: dict[str, dict[str, int]] = {}
         self._pod_names: list[str] = []
         self._uid_hashes = array("q")
@@ -86,7 +88,7 @@ class ClusterModel:
         node = occupancy.node_row(pod.spec.node_name)
         occupancy.put(row, node, occupancy.identities.intern(metadata), footprint, _state_of(pod))
         if self.on_bound and node:
-            self.on_bound(row, metadata.name)
+            self.on_bound(metadata.namespace, row)
 
     def delete(self, key: ObjectKey, uid: str = "") -> None:
         kind, namespace, name = key
@@ -131,6 +133,24 @@ class ClusterModel:
 
     def pod_name(self, row: int) -> str:
         return self._pod_names[row]
+
+    def is_bound(self, namespace: str, name: str) -> bool:
+        row = self._pod_rows.get(namespace, {}).get(name)
+        return row is not None and bool(self.occupancy.node[row])
+
+    def is_like(self, row: int, pod: Pod) -> bool:
+        """Whether a pod of the namespace is a replica: it has all the labels or, lacking any, the same requests."""
+        occupancy = self.occupancy
+        if labels := pod.metadata.labels:
+            return labels.items() <= occupancy.identities.labels.rows[occupancy.identity[row]].items()
+        return occupancy.footprints.amounts[occupancy.footprint[row]] == amounts_of(pod.spec)
+
+    def rows_like(self, pod: Pod) -> list[int]:
+        """The replicas of this pod that exist, in any state."""
+        rows = self.occupancy.matching(equalities({NAMESPACE: pod.metadata.namespace, **pod.metadata.labels}))
+        states = self.occupancy.state[rows]
+        named = rows[(states != PodState.EMPTY) & (states != PodState.HELD)]
+        return [row for row in named.tolist() if self.is_like(row, pod)]
 
     def pods(self, namespace: str | None = None) -> Iterator[PodEntry]:
         """Every pod. Within one call, equal shapes are the same object, so `id(shape)` can key a cache."""

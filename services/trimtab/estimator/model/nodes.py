@@ -1,5 +1,6 @@
 """The nodes of a cluster as columns. Everything that depends on pods is in `occupancy`."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar, cast
 
@@ -45,6 +46,10 @@ class NodeTable:
         mask = np.zeros(len(self), np.bool_)
         mask[[self.row_of.get(name, NOWHERE) for name in names]] = True
         return mask
+
+    def tally(self, rows: Ints) -> dict[str, int]:
+        """How often each node occurs, by name, in the order of first occurrence."""
+        return {self.names[row]: count for row, count in Counter(rows.tolist()).items()}
 
     def by_name(self) -> Ints:
         """Rows in name order. Ties are broken by it, so that no answer depends on the order of events."""

@@ -1,7 +1,7 @@
 """Which pod is on which node, and what that adds up to. This is all that rules and scores read."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Self
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from trimtab.estimator.model.arrays import Ints, Mask, grown, sum_by, zeros
 from trimtab.estimator.model.nodes import NOWHERE, NodeTable
 from trimtab.estimator.model.shapes import Footprints, Identities
-from trimtab_schemas.objects import Labels, Pod, Requirement
+from trimtab_schemas.objects import Labels, Node, Pod, Requirement
 
 Codes = NDArray[np.int32]
 SWEEP_SLACK = 1024
@@ -44,6 +44,7 @@ class Occupancy:
         self._spare_rows: list[int] = []
         self._requested: dict[str, Ints] | None = None
         self._releasing: dict[str, Ints] = {}
+        self._counts = [0] * len(PodState)
         self._taken_out: Mask | None = None
         self._least_state = PodState.TERMINATING
         self._selected: dict[tuple[Requirement, ...], Ints] = {}
@@ -74,9 +75,14 @@ class Occupancy:
     def having(self, footprints: Sequence[int]) -> Ints:
         return _rows_with(self.footprint, np.array(footprints, np.int64), len(self.footprints.keys))
 
+    def count_in(self, state: PodState) -> int:
+        """For the states that take up room, and for PENDING."""
+        self._totals()
+        return self._counts[state]
+
     def in_states(self, first: PodState, last: PodState) -> Ints:
         if first == last:
-            return np.flatnonzero(self.state == int(first))
+            return np.flatnonzero(self.state == int(first)) if self.count_in(first) else zeros(0)
         return np.flatnonzero((self.state >= int(first)) & (self.state <= int(last)))
 
     def per_node(self, rows: Ints, *, terminating: bool = True) -> Ints:
@@ -101,11 +107,25 @@ class Occupancy:
         identity = self.identities.intern(pod.metadata)
         while len(self._spare_rows) < len(nodes):
             self._grow()
-        rows = [self._spare_rows.pop() for _ in range(len(nodes))]
+        kept = len(self._spare_rows) - len(nodes)
+        rows = self._spare_rows[kept:]
+        del self._spare_rows[kept:]
+        where = np.array(rows, np.int64)
         for column, value in zip(self._columns, (nodes, identity, footprint, state), strict=True):
-            column[rows] = value
+            column[where] = value
         self._selected = {}
         self._account(np.bincount(nodes, minlength=len(self.nodes)), slice(None), footprint, state)
+        return rows
+
+    def hold(self, pod: Pod, replicas: dict[str, int]) -> list[int]:
+        """Add held pods by node name."""
+        self.sweep()
+        row_of = self.nodes.row_of
+        unseen = [name for name in replicas if name not in row_of]
+        nodes = [row_of[name] for name, count in replicas.items() if name in row_of for _ in range(count)]
+        rows = self.add(pod, np.array(nodes, np.int64), PodState.HELD)
+        for name in unseen:  # one at a time, as a new row is reclaimed unless a pod is on it
+            rows += self.add(pod, [self.node_row(name)] * replicas[name], PodState.HELD)
         return rows
 
     def move(self, row: int, node: int) -> None:
@@ -144,15 +164,27 @@ class Occupancy:
 
     def trial(self) -> Self:
         """A copy to move pods and take out nodes on. It is valid until the cluster itself changes."""
-        self.sweep()
+        if self._taken_out is None and self._least_state == PodState.TERMINATING:  # a view shares its columns
+            self.sweep()
         requested = self._totals()
         trial = copy.copy(self)
         trial._use_columns([column.copy() for column in self._columns])
         trial._spare_rows = self._spare_rows.copy()
         trial._requested = {resource: column.copy() for resource, column in requested.items()}
         trial._releasing = {resource: column.copy() for resource, column in self._releasing.items()}
+        trial._counts = self._counts.copy()
         trial._taken_out = self.nodes.present & ~self.present
         trial._selected = {}
+        return trial
+
+    def with_nodes(self, nodes: Iterable[Node]) -> Self:
+        """A trial that has these nodes too. The rows of the others stay as they are."""
+        trial = self.trial()
+        assert trial._taken_out is not None
+        trial.nodes = copy.deepcopy(self.nodes, {id(labels): labels for labels in self.nodes.labels.rows})
+        for node in nodes:
+            trial.nodes.put(trial.node_row(node.metadata.name), node)
+        trial._taken_out = grown(trial._taken_out, len(trial.nodes))
         return trial
 
     def take_out(self, node: int, out: bool = True) -> None:
@@ -162,10 +194,9 @@ class Occupancy:
 
     def after_release(self) -> Self | None:
         """A view to read, as if the terminating pods were gone. None if there are none."""
-        requested = self._totals()
-        if "pods" not in self._releasing or not self._releasing["pods"].any():
+        if not self.count_in(PodState.TERMINATING):
             return None
-        view = copy.copy(self)
+        requested, view = self._totals(), copy.copy(self)
         view._requested = requested | {name: requested[name] - column for name, column in self._releasing.items()}
         view._least_state = PodState.ACTIVE
         return view
@@ -199,6 +230,7 @@ class Occupancy:
     def _account(self, pods: int | Ints, node: int | slice, footprint: int, state: int) -> None:
         if self._requested is None or state < PodState.PENDING:
             return
+        self._counts[state] += pods if isinstance(pods, int) else int(pods.sum())
         for totals in (self._requested, self._releasing) if state == PodState.TERMINATING else (self._requested,):
             for resource, amount in self.footprints.amounts[footprint].items():
                 if resource not in totals:
@@ -207,6 +239,7 @@ class Occupancy:
 
     def _totals(self) -> dict[str, Ints]:
         if self._requested is None:
+            self._counts = np.bincount(self.state, minlength=len(PodState)).tolist()
             self._requested = self._add_up(self.state >= PodState.PENDING)
             self._releasing = self._add_up(self.state == PodState.TERMINATING)
         return self._requested

@@ -23,8 +23,8 @@ def selects(term: PodTerm, pod: Pod, occupancy: Occupancy) -> bool:
 
 def selected_pods(terms: list[PodTerm], occupancy: Occupancy) -> Ints:
     """Per node, the pods that every one of the terms selects."""
-    conditions = tuple(condition for term in terms for condition in _conditions(term, occupancy))
-    return occupancy.per_node(occupancy.matching(conditions))
+    every = tuple(condition for term in terms for condition in conditions(term, occupancy))
+    return occupancy.per_node(occupancy.matching(every))
 
 
 def terms_selecting(pod: Pod, occupancy: Occupancy, *kinds: TermKind) -> Iterator[tuple[PodTerm, Ints]]:
@@ -50,7 +50,8 @@ def _covers(term: PodTerm, namespace: str, occupancy: Occupancy) -> bool:
     return namespace in named or matches(selector, labels)
 
 
-def _conditions(term: PodTerm, occupancy: Occupancy) -> tuple[Requirement, ...]:
+def conditions(term: PodTerm, occupancy: Occupancy) -> tuple[Requirement, ...]:
+    """What a pod's identity must meet to be selected."""
     if term.term.label_selector is None:
         return _NOTHING
     on_labels = requirements(term.term.label_selector)

@@ -56,13 +56,17 @@ def included_nodes(constraint: SpreadConstraint, pod: Pod, occupancy: Occupancy)
     return included
 
 
+def conditions(constraint: SpreadConstraint, pod: Pod) -> tuple[Requirement, ...]:
+    """What a pod's identity must meet to be counted. Empty if none is, which is also so for an empty selector."""
+    on_labels = requirements(constraint.label_selector) if constraint.label_selector else ()
+    return (Requirement(NAMESPACE, "In", (pod.metadata.namespace,)), *on_labels) if on_labels else ()
+
+
 def counted_pods(constraint: SpreadConstraint, pod: Pod, occupancy: Occupancy) -> Ints:
-    """Per node. Terminating pods are left out, and an empty selector counts nothing."""
-    conditions = requirements(constraint.label_selector) if constraint.label_selector else ()
-    if not conditions:
-        return zeros(len(occupancy.nodes))
-    rows = occupancy.matching((Requirement(NAMESPACE, "In", (pod.metadata.namespace,)), *conditions))
-    return occupancy.per_node(rows, terminating=False)
+    """Per node. Terminating pods are left out."""
+    if wanted := conditions(constraint, pod):
+        return occupancy.per_node(occupancy.matching(wanted), terminating=False)
+    return zeros(len(occupancy.nodes))
 
 
 def counts_itself(constraint: SpreadConstraint, pod: Pod) -> bool:

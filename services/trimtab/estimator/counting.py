@@ -1,0 +1,107 @@
+"""How many replicas the nodes take, how they are spread, and what stops the next one."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from trimtab.estimator.filling import fill, pods_after, share_evenly, share_in_order
+from trimtab.estimator.model.arrays import UNLIMITED, Ints, Mask, sum_by, zeros
+from trimtab.estimator.rules.filtering import Filtered
+from trimtab.estimator.rules.limits import Balance, Limit
+from trimtab.estimator.scores.ranking import Ranking
+from trimtab.estimator.scores.weights import Weights
+
+
+class Count:
+    """Stops at `most`. The weights matter only where the first replica decides on a domain for the others."""
+
+    def __init__(self, filtered: Filtered, weights: Weights, most: int = UNLIMITED) -> None:
+        self._filtered = filtered
+        self._room = filtered.room
+        self.order_dependent = False
+        if filtered.cohesions:
+            self._join_the_first(weights)
+        if filtered.balances:
+            self._cell, self._cell_room, self._balances = self._cells()
+            self._placed = fill(self._cell_room, self._balances, most)
+            self.total = int(self._placed.sum())
+            self.order_dependent |= len(filtered.balances) > 1 and self.total > 0
+        else:
+            self.total = min(int(self._room.sum()), most)
+
+    def per_node(self, order: Ints, *, packed: bool = False) -> Ints:
+        """One way to place them all: evenly, or filling node after node. `order` holds every row, best first."""
+        cell, quota = zeros(len(order)), np.array([self.total])
+        if self._filtered.balances:
+            cell, quota = self._cell, self._placed
+        replicas = zeros(len(order))
+        replicas[order] = (share_in_order if packed else share_evenly)(self._room[order], cell[order], quota)
+        return replicas
+
+    def stops(self) -> list[tuple[Limit, Mask]]:
+        """Each limit with the nodes on which it stops a further replica. A barred node is listed only once."""
+        filtered = self._filtered
+        stops: list[tuple[Limit, Mask]] = []
+        open_nodes = filtered.occupancy.present
+        for barrier in filtered.barriers:
+            stops.append((barrier, barrier.blocked & open_nodes))
+            open_nodes = open_nodes & ~barrier.blocked
+        full = open_nodes
+        if filtered.cohesions:
+            elsewhere = self._room < filtered.room
+            stops.append((filtered.cohesions[0], elsewhere))
+            full = full & ~elsewhere
+        if filtered.balances:
+            unfilled = (self._placed < self._cell_room).take(self._cell) & (self._room > 0)
+            full = full & ~unfilled
+            for balance in self._balances:
+                at_skew = balance.headroom(pods_after(balance, self._placed)) == 0
+                stops.append((balance, unfilled & at_skew.take(balance.domain).take(self._cell)))
+        return stops + [(capacity, full & (capacity.replicas <= filtered.room)) for capacity in filtered.capacities]
+
+    def _join_the_first(self, weights: Weights) -> None:
+        filtered = self._filtered
+        feasible = filtered.feasible()
+        first = Ranking(filtered.pod, filtered.occupancy, weights).best(feasible)
+        if first is None:
+            return
+        group = _combined([cohesion.domain for cohesion in filtered.cohesions])
+        rooms = sum_by(group, self._room, len(group))[group[feasible]]
+        has_choice = bool((group[feasible] != group[first]).any())
+        self.order_dependent = has_choice and (bool(filtered.balances) or bool(rooms.min() != rooms.max()))
+        self._room = self._room * (group == group[first])
+
+    def _cells(self) -> tuple[Ints, Ints, list[Balance]]:
+        """Each node's cell, each cell's room, and the balances with cells in place of nodes."""
+        balances = self._filtered.balances
+        if len(balances) == 1:
+            cell, cells = balances[0].domain, len(balances[0].pods)
+            return cell, sum_by(cell, self._room, cells), [replace(balances[0], domain=np.arange(cells))]
+        # The outcome may depend on the cells' order, so number them by their nodes' names.
+        nodes = self._filtered.occupancy.nodes
+        group = _combined([balance.domain for balance in balances])
+        first = np.full(len(group), len(group))
+        np.minimum.at(first, group, np.where(self._room > 0, nodes.name_ranks(), len(group)))
+        ranks, cell = _renumbered(first.take(group), len(group) + 1)
+        leaders = nodes.by_name().take(ranks, mode="clip")
+        room = sum_by(cell, self._room, len(leaders))
+        return cell, room, [replace(balance, domain=balance.domain.take(leaders)) for balance in balances]
+
+
+def _combined(domains: list[Ints]) -> Ints:
+    """A code, below the number of nodes, for each distinct combination."""
+    group = zeros(len(domains[0]))
+    for domain in domains:
+        pairs = group * (int(domain.max()) + 1) + domain
+        span = int(pairs.max()) + 1
+        group = _renumbered(pairs, span)[1] if span < 64 * len(pairs) else np.unique(pairs, return_inverse=True)[1]
+    return group
+
+
+def _renumbered(codes: Ints, span: int) -> tuple[Ints, Ints]:
+    """The distinct codes in order, and each code's place among them: `np.unique` without its sort."""
+    seen = np.zeros(span, np.bool_)
+    seen[codes] = True
+    distinct = np.flatnonzero(seen)
+    place = np.empty(span, np.int64)
+    place[distinct] = np.arange(len(distinct))
+    return distinct, place.take(codes)
