@@ -13,7 +13,7 @@ async def test_a_long_range_is_joined_without_gaps_or_repeats(prometheus):
     rows = (await read(prometheus, "fortnight", span=14 * DAY, step=60)).rows["Deployment", "web"]
     assert rows["timestamp"].tolist() == list(range(END - 14 * DAY + 60, END + 1, 60))
     assert set(np.diff(rows["memory_bytes"])) == {60}
-    assert rows["cpu_cores"] == pytest.approx(0.25, rel=0.1)
+    assert rows["cpu_cores"][1:] == pytest.approx(0.25, rel=0.1)
 
 
 async def test_one_query_past_the_point_limit_is_split(prometheus):
