@@ -17,6 +17,7 @@ from trimtab_schemas.status import (
     LeaseRequest,
     Rejected,
     SizesRequest,
+    Tick,
     WorkerStatus,
 )
 from trimtab_schemas.subjects import Subject
@@ -27,7 +28,7 @@ MESSAGES: dict[str, Any] = {"ObjectEvent": ObjectEvent, "Sizes": list[Size]} | {
     for message in (
         *(UsageBatch, Rejected, AdviceRequest, AdvicePage, EstimateRequest, PlaceRequest, FitAnswer, PlanRequest, Plan),
         *(Grants, GrantsRequest, ThrottlingReport, BurstVerdicts),
-        *(WorkerStatus, SizesRequest, LeaseRequest, LeaseReply, BacklogRequest, Backlog, ErrorReply),
+        *(WorkerStatus, SizesRequest, LeaseRequest, LeaseReply, BacklogRequest, Backlog, Tick, ErrorReply),
     )
 }
 
@@ -55,6 +56,8 @@ CHANNELS = (
     Channel("verdicts", subjects.VERDICTS, "BurstVerdicts", None, "Whom burst helps. The last value is stored."),
     Channel("sizes", subjects.SIZES, "SizesRequest", "Sizes", "One partition's sizes, before vetting."),
     Channel("members", subjects.MEMBERS, "WorkerStatus", None, "The central workers' heartbeats."),
+    Channel("pages", subjects.PAGES, "AdviceRequest", "AdvicePage", "Fetches a page from the estimator that has it."),
+    Channel("clock", subjects.CLOCK, "Tick", None, "Sets the time of the workers in a replay."),
     Channel("askLease", subjects.ASK_LEASE, "LeaseRequest", "LeaseReply", "Makes one watcher the active one."),
     Channel("askBacklog", subjects.ASK_BACKLOG, "BacklogRequest", "Backlog", "Paces bulk publishers of usage."),
     Channel("askGrants", subjects.ASK_GRANTS, "GrantsRequest", "Grants", "An agent's grants, when it starts."),

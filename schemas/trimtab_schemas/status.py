@@ -72,6 +72,13 @@ class SizesRequest(Struct, omit_defaults=True):
     """The description of the stream that `position` counts in, which changes if it is made anew."""
 
 
+class Tick(Struct):
+    """Brings the workers of a replay to one moment of the recording."""
+
+    time: float
+    objects_position: int
+
+
 class Rejected(Struct, omit_defaults=True):
     """An event, or some of its rows, that a worker refused."""
 

@@ -31,6 +31,8 @@ GRANTS = Subject("trimtab.grants.{cluster}.{node}")
 THROTTLING = Subject("trimtab.throttling.{cluster}.{node}")
 VERDICTS = Subject("trimtab.verdicts.{cluster}.{node}")
 MEMBERS = Subject("trimtab.members")
+CLOCK = Subject("trimtab.clock")
+PAGES = Subject("trimtab.pages.{estimator}")
 
 SIZES = Subject("trimtab.sizes.{partition}")
 ASK_LEASE = Subject("trimtab.ask.{cluster}.lease")

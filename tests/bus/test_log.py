@@ -79,7 +79,7 @@ async def test_reads_more_bytes_than_one_batch_holds(bus):
 
 
 async def test_a_resent_message_is_stored_once(bus):
-    assert [await bus.append(USAGE.of("c"), b"1", message_id="same") for _ in range(2)] == [1, 1]
+    assert [await bus.append(USAGE.of("c"), b"1", headers={"Nats-Msg-Id": "same"}) for _ in range(2)] == [1, 1]
 
 
 async def test_a_body_that_leaves_no_room_for_headers_is_refused_and_the_connection_lives(bus):

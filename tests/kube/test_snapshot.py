@@ -94,3 +94,12 @@ def test_a_damaged_file_gives_objects_or_an_input_error(text, at, length, junk):
     with suppress(InputError):
         objects = parse_objects(text.encode()[:at] + junk + text.encode()[at + length :], "file")
         assert all(obj.metadata.name for obj in objects)
+
+
+def test_a_fixed_heap_is_read_from_templates_too():
+    containers = [{"name": "a"}, {"name": "b", "env": [{"name": "JAVA_TOOL_OPTIONS", "value": "-Xms1g -Xmx512M"}]}]
+    job = {"spec": {"template": {"spec": {"containers": containers}}}}
+    (cron,) = parse_objects(
+        yaml.dump({"kind": "CronJob", "metadata": {"name": "c"}, "spec": {"jobTemplate": job}}).encode(), "f"
+    )
+    assert [c.heap_bytes for c in cron.spec.job_template.spec.template.spec.containers] == [None, 512 * 2**20]

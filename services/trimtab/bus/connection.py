@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 BUS_ERRORS = (NatsError, TimeoutError, OSError)
 """What a broker's absence looks like. All of these pass once it is back."""
 PATIENCE_S = 30
+MESSAGE_ID = "Nats-Msg-Id"
 HEADER_ROOM = 4096
 """The client checks a body's size without its headers, and the server drops a connection that sends too much."""
 _MAX_BODY = 512 * 1024
@@ -35,6 +36,7 @@ class Bus:
         self.settings, self._name, self._cluster = settings, name, cluster
         self.nc = Client()
         self.js = self.nc.jetstream(timeout=_REQUEST_TIMEOUT_S)
+        self.recorded_time = False
         self.closed = asyncio.Event()
         self.on_error: Callable[[Exception], None] = lambda error: None
 
@@ -97,9 +99,11 @@ class Bus:
             if self.nc.is_connected:
                 await self.nc.publish(subject, encoded(message))
 
-    async def append(self, subject: str, message: Any, *, patience_s: float = PATIENCE_S, message_id: str = "") -> int:
+    async def append(
+        self, subject: str, message: Any, *, patience_s: float = PATIENCE_S, headers: dict[str, str] | None = None
+    ) -> int:
         """Store a message, once however often it must be resent, and return its place in the log."""
-        body, headers = encoded(message), {"Nats-Msg-Id": message_id or uuid4().hex}
+        body, headers = encoded(message), {MESSAGE_ID: uuid4().hex, **(headers or {})}
         if len(body) > self.nc.max_payload - HEADER_ROOM:
             raise InputError(f"a message of {len(body):,} bytes for {subject} is more than NATS takes")
         ack = await retrying(lambda: self.js.publish(subject, body, headers=headers), f"store on {subject}", patience_s)

@@ -14,6 +14,8 @@ from trimtab.bus.connection import BUS_ERRORS, PATIENCE_S, Bus, describe
 from trimtab.bus.streams import LATEST, stream_info
 from trimtab.errors import TrimtabError
 
+RECORDED_AT = "Trimtab-Recorded-At"
+"""A replay's header for the time at which a message was first logged. Only workers in recorded time heed it."""
 _BATCH = 2000
 _BATCH_BYTES = 16 * 2**20
 _IDLE_S = 1
@@ -133,7 +135,7 @@ class _Pull:
 
     def __init__(self, bus: Bus, stream: str, consumer: str) -> None:
         self._nc, self._names = bus.nc, f"{stream}.{consumer}"
-        self._inbox = bus.nc.new_inbox()
+        self._inbox, self._recorded_time = bus.nc.new_inbox(), bus.recorded_time
         self._entries: list[Entry] = []
         self._done = asyncio.Event()
         self._request = self._wanted = 0
@@ -180,7 +182,10 @@ class _Pull:
         self._broken |= int(delivery) != self.received + 1
         if not self._broken:
             self.received, self.pending = int(delivery), int(pending)
-            self._entries.append(Entry(int(sequence), message.subject, int(nanoseconds) / 1e9, message.data))
+            logged_at = int(nanoseconds) / 1e9
+            if self._recorded_time:
+                logged_at = float((message.headers or {}).get(RECORDED_AT, 0))
+            self._entries.append(Entry(int(sequence), message.subject, logged_at, message.data))
         if self._broken or not self.pending or len(self._entries) >= self._wanted:
             self._done.set()
 

@@ -1,6 +1,7 @@
 """Keeps a model of each cluster current from the object log."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 from time import monotonic
@@ -39,6 +40,7 @@ class Clusters(Generic[Sink]):
         LAG.labels("objects").set_function(lambda: self.reader.lag)
         worker.readiness.append(self.reader.caught_up.is_set)
         worker.describers.append(self._describe)
+        worker.clock.waits.append(lambda position: self.reader.reach(position, math.inf))
         worker.spawn(self._follow())
 
     async def catch_up(self, timeout_s: float = 30) -> bool:

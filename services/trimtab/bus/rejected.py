@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from prometheus_client import Counter
 
-from trimtab.bus.connection import encoded
+from trimtab.bus.connection import MESSAGE_ID, encoded
 from trimtab.bus.log import Entry
 from trimtab.bus.streams import REJECTED_AGE_S
 from trimtab.bus.worker import Worker
@@ -31,4 +31,4 @@ async def reject(worker: Worker, entry: Entry, reason: str) -> None:
     same_for_every_reader = f"{entry.logged_at}-{zlib.crc32(report)}"
     with suppress(TrimtabError):
         subject = subjects.REJECTED.address.format(cluster=cluster)
-        await worker.bus.append(subject, report, patience_s=5, message_id=same_for_every_reader)
+        await worker.bus.append(subject, report, patience_s=5, headers={MESSAGE_ID: same_for_every_reader})

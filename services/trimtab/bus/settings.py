@@ -38,6 +38,8 @@ class WorkerSettings(Struct, frozen=True):
     log_level: str = "info"
     storage: Storage | None = None
     """Set for the central workers, which create the streams."""
+    recorded_time: bool = False
+    """Take the time from a replay, and run no timed jobs."""
 
 
 def state_folder() -> Path:

@@ -1,7 +1,7 @@
 """The recommenders as others see them: a log to feed at their pace, and sizes to collect."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from time import monotonic
 from typing import Any
 
@@ -80,10 +80,16 @@ class BulkPublisher:
 
     async def send(self, batch: Any) -> None:
         body = encoded(batch)
-        if self._room < len(body):
-            await self._wait_for_room()
-        self._room -= len(body)
+        await self.reserve(len(body))
         await self._bus.append(USAGE.of(self._cluster), body)
+
+    async def reserve(self, size: int, flush: Callable[[], Awaitable[None]] | None = None) -> None:
+        """Wait until the log has room for a message. `flush` sends those that were reserved but are still queued."""
+        if self._room < size:
+            if flush:
+                await flush()
+            await self._wait_for_room()
+        self._room -= size
 
     async def _wait_for_room(self) -> None:
         saved, advanced_at = -1, monotonic()

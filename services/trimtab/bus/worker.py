@@ -21,6 +21,7 @@ from nats.micro.request import Request
 from nats.micro.service import Service
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, generate_latest
 
+from trimtab.bus.clock import RecordedClock
 from trimtab.bus.connection import BUS_ERRORS, Bus, cancel, describe, first_of
 from trimtab.bus.members import Members
 from trimtab.bus.requests import Handler, Responder
@@ -51,7 +52,9 @@ class Worker:
         self.log = structlog.get_logger().bind(worker=role)
         self.bus = Bus(settings.bus, name=f"trimtab {role} {self.id}", cluster=cluster)
         self.members = Members(self.bus, self._status)
-        self.now: Callable[[], float] = time.time
+        self.bus.recorded_time = settings.recorded_time
+        self.clock = RecordedClock()
+        self.now: Callable[[], float] = (lambda: self.clock.time) if settings.recorded_time else time.time
         self.stopping = asyncio.Event()
         self.routes: list[web.RouteDef] = []
         """Pages to serve beside the probes. Add them before `start` returns."""
@@ -160,7 +163,10 @@ class Worker:
             await self.members.join()
             self.on_stop(self.members.leave)
             self.spawn(self.members.renew())
-        self._scheduler.start()
+        if self.settings.recorded_time:
+            await self.bus.nc.subscribe(subjects.CLOCK.of(), cb=self.clock.hear)
+        else:
+            self._scheduler.start()
         await start(self)
         if self.settings.listen:
             await self._listen(*self.settings.listen)

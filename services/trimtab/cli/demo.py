@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trimtab.cli.options import BusOptions
+from trimtab.cli.options import BusOptions, named_nats
 from trimtab.cli.output import console, note, print_table
 from trimtab.errors import TrimtabError
 
@@ -23,6 +23,7 @@ GRANTS_WITHIN_S = 30
 
 
 def command(
+    ctx: typer.Context,
     bus: BusOptions,
     seed: Annotated[int, typer.Option(min=0, help="Generates the fleet and its usage.")] = 1,
     report: Annotated[Path, typer.Option(metavar="FILE", help="Where the report goes.")] = Path("trimtab-report.html"),
@@ -39,7 +40,7 @@ def command(
 
     with ExitStack() as stack:
         settings, workers = bus.settings(), None
-        if not bus.nats:
+        if not named_nats(ctx):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trimtab-demo-")))
             settings, _ = stack.enter_context(private_broker(folder, free_port()))
             note(f"Started nats-server on {settings.address}; starting the {', '.join(CENTRAL)}.")
@@ -47,8 +48,8 @@ def command(
         for name in [name for name in os.environ if name.startswith("TRIMTAB_")]:
             del os.environ[name]
         os.environ.update(bus_variables(settings))
-        if not bus.nats:
-            workers = stack.enter_context(child_workers(dict(os.environ)))
+        if not named_nats(ctx):
+            workers = stack.enter_context(child_workers(dict(os.environ), keep_state=False))
             for role in CENTRAL:
                 workers.start(role, "--log-level=warning")
         asyncio.run(wait_until_ready(settings, workers))

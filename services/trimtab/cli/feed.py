@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from trimtab.usage.columns import UsageColumns
 
 
+async def refuse_watched(bus: Bus, clusters: set[str]) -> None:
+    if watched := sorted(clusters & (await TermKeeper(bus).holders()).keys()):
+        raise InputError(f"a watcher serves the cluster {watched[0]!r}, and only it may change that cluster's objects")
+
+
 async def feed_snapshot(bus: Bus, snapshot: Snapshot) -> None:
     """Replace the cluster's objects, and mark them as static."""
-    if snapshot.cluster in await TermKeeper(bus).holders():
-        raise InputError(
-            f"a watcher serves the cluster {snapshot.cluster!r}; load the snapshot under another --cluster"
-        )
+    await refuse_watched(bus, {snapshot.cluster})
     with progress("sending objects") as report:
         for number, event in enumerate(list_events(snapshot, uuid4().hex, static=True)):
             for body in encode_event(event, bus.max_body):

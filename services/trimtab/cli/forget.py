@@ -26,14 +26,13 @@ async def _forget(cluster: str, options: BusOptions) -> None:
     from trimtab.bus import streams
     from trimtab.bus.connection import connected
     from trimtab.bus.terms import TermKeeper
+    from trimtab.cli.feed import refuse_watched
     from trimtab_schemas.events import Forget
     from trimtab_schemas.subjects import OBJECTS
 
     async with connected(options.settings()) as bus:
-        terms = TermKeeper(bus)
-        if cluster in await terms.holders():
-            raise InputError(f"a watcher still serves the cluster {cluster!r}; stop it first")
+        await refuse_watched(bus, {cluster})
         if not await streams.subject_counts(bus, streams.OBJECTS, OBJECTS.of(cluster)):
             raise InputError(f"the pipeline has no objects of a cluster {cluster!r}; `trimtab status` lists the names")
         await bus.append(OBJECTS.of(cluster), Forget())
-        await terms.free_name(cluster)
+        await TermKeeper(bus).free_name(cluster)

@@ -63,7 +63,7 @@ def _group(summaries: dict[str, str], module_prefix: str, loaded: Collection[str
         if name in loaded:
             module = importlib.import_module(f"trimtab.cli.{module_prefix}{name.replace('-', '_')}")
             command = with_settings(module.command, lambda: list(every_command().values()))
-        passes_on = {"ignore_unknown_options": name == "up"}
+        passes_on = {"ignore_unknown_options": name in ("up", "replay")}
         text = command.__doc__ or summary
         group.command(name, short_help=summary, help=text, cls=SettingsCommand, context_settings=passes_on)(command)
     return group

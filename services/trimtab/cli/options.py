@@ -46,6 +46,15 @@ Snapshots = Annotated[
 ]
 Contexts = Annotated[list[str] | None, typer.Option("--context", metavar="NAME", help="A live cluster's context.")]
 Kubeconfig = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: KUBECONFIG, else ~/.kube/config.")]
+WorkerWords = Annotated[
+    list[str] | None, typer.Argument(metavar="[WORKER OPTIONS]", help="Each goes to the workers that take it.")
+]
+
+
+def named_nats(ctx: typer.Context) -> bool:
+    """Made-up or past events reach a live bus only when --nats is typed, never through a variable or config key."""
+    source = ctx.get_parameter_source("nats")
+    return source is not None and source.name == "COMMANDLINE"
 
 
 def _bus(metavar: str, text: str) -> Any:
@@ -111,6 +120,7 @@ class CentralOptions:
     usage_log_size: Annotated[str | None, _storage("SIZE", "The usage log's cap. At first 2Gi.")] = None
     usage_log_age: Annotated[str | None, _storage("TIME", "How long usage stays in the log. At first 24h.")] = None
     object_log_size: Annotated[str | None, _storage("SIZE", "The object log's cap. At first 2Gi.")] = None
+    recorded_time: Annotated[bool, typer.Option("--recorded-time", hidden=True)] = False
 
     def settings(self) -> "WorkerSettings":
         from msgspec.structs import replace
@@ -124,4 +134,4 @@ class CentralOptions:
             usage_age_s=seconds(self.usage_log_age, "--usage-log-age") if self.usage_log_age else None,
             object_bytes=units(self.object_log_size) if self.object_log_size else None,
         )
-        return replace(self.worker.settings(), storage=storage)
+        return replace(self.worker.settings(), storage=storage, recorded_time=self.recorded_time)

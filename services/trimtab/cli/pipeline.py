@@ -4,16 +4,18 @@ import asyncio
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from time import monotonic
 from types import FrameType
-from typing import IO
 
 from trimtab.bus.connection import connected
 from trimtab.bus.members import roll_call
 from trimtab.bus.processes import start_process, stop_processes
 from trimtab.bus.settings import BusSettings
+from trimtab.cli.main import build
 from trimtab.cli.output import note
 from trimtab.cli.settings import variable_of
 from trimtab.errors import InputError, TrimtabError
@@ -31,15 +33,33 @@ def bus_variables(settings: BusSettings) -> dict[str, str]:
     return {variable_of(key): str(value) for key, value in values.items() if value}
 
 
+def route_options(
+    words: Sequence[str], roles: Sequence[str], config: Path | None, without: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """Give each option, with its value, to the workers that know it, unless its name is in `without`."""
+    routed = {role: [f"--config={config}"] * bool(config) for role in roles}
+    known = {role: build(["run", role]).commands["run"].commands[role].params for role in roles if words}
+    remaining = iter(words)
+    for word in remaining:
+        flag = word.partition("=")[0]
+        takers = {role: p for role, params in known.items() for p in params if flag in (*p.opts, *p.secondary_opts)}
+        if not takers:
+            raise InputError(f"{flag}: neither this command nor a worker that it runs has this option")
+        value = [] if "=" in word or any(option.is_flag for option in takers.values()) else [next(remaining, "")]
+        for role in takers:
+            routed[role] += [] if flag.lstrip("-") in without else [word, *value]
+    return routed
+
+
 class Workers:
-    def __init__(self, environment: dict[str, str], log: IO[bytes] | None) -> None:
-        self._environment, self._log = environment, log
+    def __init__(self, environment: dict[str, str]) -> None:
+        self._environment = environment
         self._running: dict[subprocess.Popen[bytes], tuple[Sequence[str], float]] = {}
 
     def start(self, *words: str) -> None:
         """Start `trimtab run WORDS`."""
         command = [sys.executable, "-m", "trimtab", "run", *words]
-        self._running[start_process(command, env=self._environment, stderr=self._log)] = words, monotonic()
+        self._running[start_process(command, env=self._environment)] = words, monotonic()
 
     def check(self) -> None:
         """Start again a worker that had been running well. One that ends early has a fault that a restart keeps."""
@@ -56,6 +76,13 @@ class Workers:
     def wait_until_ready(self, settings: BusSettings) -> None:
         asyncio.run(wait_until_ready(settings, self))
 
+    def central_roles(self) -> list[str]:
+        return [words[0] for words, _ in self._running.values() if words[0] in CENTRAL]
+
+    def kill(self) -> None:
+        for process in self._running:
+            process.kill()
+
     def stop(self) -> None:
         """Watchers go first, since the central workers take back their leases."""
         try:
@@ -67,7 +94,8 @@ class Workers:
 async def wait_until_ready(settings: BusSettings, workers: Workers | None = None) -> None:
     deadline = monotonic() + START_S
     async with connected(settings) as bus:
-        while missing := set(CENTRAL) - {status.role for status in (await roll_call(bus, 0))[0] if status.ready}:
+        wanted = Counter(workers.central_roles() if workers else CENTRAL)
+        while missing := wanted - Counter(status.role for status in (await roll_call(bus, 0))[0] if status.ready):
             if workers:
                 workers.check()
             if monotonic() > deadline:
@@ -75,7 +103,7 @@ async def wait_until_ready(settings: BusSettings, workers: Workers | None = None
 
 
 @contextmanager
-def child_workers(environment: dict[str, str], log: IO[bytes] | None = None) -> Iterator[Workers]:
+def child_workers(environment: dict[str, str], *, keep_state: bool = True) -> Iterator[Workers]:
     """However the block ends, SIGTERM and SIGHUP included, every worker is stopped."""
 
     def interrupt(number: int, frame: FrameType | None) -> None:
@@ -84,8 +112,10 @@ def child_workers(environment: dict[str, str], log: IO[bytes] | None = None) -> 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, interrupt)
-    workers = Workers(environment, log)
+    workers = Workers(environment)
     try:
         yield workers
     finally:
+        if not keep_state:
+            workers.kill()
         workers.stop()

@@ -2,14 +2,13 @@
 
 import os
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trimtab.cli.options import BusOptions, Cluster, Contexts, Kubeconfig, address
+from trimtab.cli.options import BusOptions, Cluster, Contexts, Kubeconfig, WorkerWords, address
 from trimtab.cli.output import note
 from trimtab.errors import InputError, TrimtabError
 
@@ -34,9 +33,7 @@ def command(
     listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="The page. Default: 127.0.0.1:8080 if it is free.")
     ] = None,
-    worker_options: Annotated[
-        list[str] | None, typer.Argument(metavar="[WORKER OPTIONS]", help="Each goes to the workers that take it.")
-    ] = None,
+    worker_options: WorkerWords = None,
 ) -> None:
     """Run every worker but the agent, with a private nats-server unless --nats is given.
 
@@ -44,9 +41,9 @@ def command(
     """
     from trimtab.bus.broker import free_port, private_broker
     from trimtab.bus.settings import private_token_file, state_folder
-    from trimtab.cli.pipeline import CENTRAL, bus_variables, child_workers
+    from trimtab.cli.pipeline import CENTRAL, bus_variables, child_workers, route_options
 
-    options = _route(worker_options or [], ctx.params["config"])
+    options = route_options(worker_options or [], ROLES, ctx.params["config"])
     watchers = _watchers(contexts or [], kubeconfig, cluster) if watch else []
     host, page_port = address(listen) if listen else ("127.0.0.1", 0)
     page = f"{f'[{host}]' if ':' in host else host}:{page_port or free_port(PAGE_PORT)}"
@@ -84,21 +81,3 @@ def _watchers(contexts: list[str], kubeconfig: Path | None, cluster: str | None)
         contexts = [current]
     shared = [f"--kubeconfig={kubeconfig}"] * bool(kubeconfig) + [f"--cluster={cluster}"] * bool(cluster)
     return [[f"--context={context}", *shared] for context in contexts]
-
-
-def _route(words: Sequence[str], config: Path | None) -> dict[str, list[str]]:
-    """Give each option, with its value, to the workers that know it."""
-    from trimtab.cli.main import build
-
-    known = {role: build(["run", role]).commands["run"].commands[role].params for role in ROLES}
-    routed = {role: [f"--config={config}"] * bool(config) for role in ROLES}
-    remaining = iter(words)
-    for word in remaining:
-        flag = word.partition("=")[0]
-        takers = {role: p for role, params in known.items() for p in params if flag in (*p.opts, *p.secondary_opts)}
-        if not takers:
-            raise InputError(f"{flag}: neither `trimtab up` nor any worker has this option")
-        value = [] if "=" in word or any(option.is_flag for option in takers.values()) else [next(remaining, "")]
-        for role in takers:
-            routed[role] += [word, *value]
-    return routed

@@ -5,6 +5,7 @@ import json
 import sys
 import zlib
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,12 @@ def read_bytes(path: str | Path) -> bytes:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
+def unpacked_limit(packed_size: int) -> int:
+    return max(_ANY_RATIO_BELOW, packed_size * MAX_COMPRESSION_RATIO)
+
+
 def _unpacked(path: Path, packed_size: int) -> bytes:
-    limit = min(MAX_FILE_BYTES, max(_ANY_RATIO_BELOW, packed_size * MAX_COMPRESSION_RATIO))
+    limit = min(MAX_FILE_BYTES, unpacked_limit(packed_size))
     parts: list[bytes] = []
     with gzip.open(path) as file:
         while part := file.read(_READ_BYTES):
@@ -78,7 +83,7 @@ def _json_documents(data: bytes, origin: str) -> list[Any]:
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass
     try:
-        return _json_sequence(data.decode())
+        return list(json_sequence(data.decode()))
     except ValueError as json_error:
         try:
             return _yaml_documents(data, origin)  # YAML's flow style also opens with a bracket
@@ -86,16 +91,15 @@ def _json_documents(data: bytes, origin: str) -> list[Any]:
             raise InputError(f"{origin}: not valid JSON: {json_error}") from None
 
 
-def _json_sequence(text: str) -> list[Any]:
+def json_sequence(text: str) -> Iterator[Any]:
     """Documents that follow one another, as jq and `kubectl get --watch` print them."""
-    decoder, documents, offset = json.JSONDecoder(), [], 0
+    decoder, offset = json.JSONDecoder(), 0
     while offset < len(text):
         if text[offset].isspace():
             offset += 1
         else:
             document, offset = decoder.raw_decode(text, offset)
-            documents.append(document)
-    return documents
+            yield document
 
 
 def _yaml_documents(data: bytes, origin: str) -> list[Any]:

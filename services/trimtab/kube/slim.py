@@ -10,11 +10,14 @@ from msgspec.structs import replace
 
 from trimtab.errors import InputError
 from trimtab.kube.documents import without_nulls
-from trimtab_schemas.objects import KINDS, Container, KubeObject, Pod
+from trimtab_schemas.objects import KINDS, Container, KubeObject, PodSpec
 
 HEAP_FLAG = b"-Xmx"
 _HEAP = re.compile(rb"-Xmx(\d{1,18})([kmgtKMGT]?)\b")
 _HEAP_UNITS = {b"": 1, b"k": 2**10, b"m": 2**20, b"g": 2**30, b"t": 2**40}
+_TOWARDS_CONTAINERS = (("spec", "spec"), ("template", "template"), ("job_template", "jobTemplate"))
+_decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
+_decode_items = msgspec.json.Decoder(list[Raw]).decode
 
 
 class _Name(Struct):
@@ -24,14 +27,6 @@ class _Name(Struct):
 class _Head(Struct):
     kind: str = ""
     metadata: _Name | None = None
-
-
-class _RawSpec(Struct, rename="camel"):
-    containers: list[Raw] | None = None
-
-
-class _RawPod(Struct):
-    spec: _RawSpec | None = None
 
 
 @cache
@@ -45,12 +40,12 @@ def slim(raw: bytes | Raw, kind: str = "") -> KubeObject | None:
         return None
     try:
         try:
-            obj = _decoder(kind).decode(raw)
+            obj: KubeObject = _decoder(kind).decode(raw)
+            return _with_heap_sizes(obj, raw) if HEAP_FLAG in bytes(raw) else obj
         except msgspec.ValidationError:
             return _slim_leniently(raw, kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(str(error)) from None
-    return _with_heap_sizes(obj, raw) if type(obj) is Pod and HEAP_FLAG in bytes(raw) else obj
 
 
 def _slim_leniently(raw: bytes | Raw, kind: str) -> KubeObject | None:
@@ -62,19 +57,22 @@ def _slim_leniently(raw: bytes | Raw, kind: str) -> KubeObject | None:
         return None
     cleaned = msgspec.json.encode(without_nulls(msgspec.json.decode(raw)))
     try:
-        _decoder(kind).decode(cleaned)
+        obj: KubeObject = _decoder(kind).decode(cleaned)
     except msgspec.ValidationError as error:
         raise InputError(f"{kind} {head.metadata.name if head.metadata else ''}: {error}") from None
-    return slim(cleaned, kind)
+    return _with_heap_sizes(obj, cleaned) if HEAP_FLAG in cleaned else obj
 
 
-def _with_heap_sizes(pod: Pod, raw: bytes | Raw) -> Pod:
+def _with_heap_sizes(value: Any, raw: bytes | Raw) -> Any:
     """Keep the one number that is needed from arguments and environment, which may hold secrets."""
-    spec = msgspec.json.decode(raw, type=_RawPod).spec
-    if spec is None or not spec.containers:
-        return pod
-    containers = tuple(map(_with_heap_size, pod.spec.containers, spec.containers))
-    return replace(pod, spec=replace(pod.spec, containers=containers))
+    fields = _decode_fields(raw)
+    if isinstance(value, PodSpec):
+        raw_containers = _decode_items(fields.get("containers", b"[]"))
+        return replace(value, containers=tuple(map(_with_heap_size, value.containers, raw_containers)))
+    for name, key in _TOWARDS_CONTAINERS:
+        if (inner := getattr(value, name, None)) is not None and key in fields:
+            return replace(value, **{name: _with_heap_sizes(inner, fields[key])})
+    return value
 
 
 def _with_heap_size(container: Container, raw: Raw) -> Container:

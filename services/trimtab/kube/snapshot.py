@@ -80,12 +80,12 @@ def parse_objects(data: bytes, origin: str) -> list[KubeObject]:
                 with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                     return _named(msgspec.json.decode(data, type=_SlimList).items, origin)
             with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                return _named(list(_objects_in(data, origin)), origin)
+                return _named(list(objects_in(data, origin)), origin)
         objects: list[KubeObject] = []
         for number, document in enumerate(parse_documents(data, origin), 1):
             place = f"{origin}: document {number}"
             try:
-                objects += _objects_in(
+                objects += objects_in(
                     msgspec.json.encode({"items": document} if isinstance(document, list) else document), place
                 )
             except (msgspec.MsgspecError, TypeError, UnicodeError) as error:
@@ -93,7 +93,7 @@ def parse_objects(data: bytes, origin: str) -> list[KubeObject]:
         return _named(objects, origin)
 
 
-def _objects_in(document: bytes, place: str) -> Iterator[KubeObject]:
+def objects_in(document: bytes, place: str) -> Iterator[KubeObject]:
     listing = msgspec.json.decode(document, type=_RawList)
     is_list = listing.items is not None or listing.kind.endswith("List")
     kind = listing.kind.removesuffix("List") if is_list else ""

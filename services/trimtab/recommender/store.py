@@ -2,28 +2,27 @@
 
 import asyncio
 from collections import deque
-
-from prometheus_client import Counter
+from collections.abc import Callable, Iterable
 
 from trimtab.bus import streams
 from trimtab.bus.checkpoints import Checkpoints
+from trimtab.bus.connection import Bus
 from trimtab.bus.log import Entry
-from trimtab.bus.worker import Worker
 from trimtab.errors import TrimtabError
 from trimtab.recommender.checkpoint import VERSION
 from trimtab.recommender.partitions import Partitions
 from trimtab_schemas.names import PARTITIONS
 from trimtab_schemas.status import Backlog
 
-DAMAGED = Counter("trimtab_damaged_checkpoints", "Checkpoints that were passed over for the one before.")
 _REMEMBERED_BATCHES = 10_000
 
 
 class Store:
-    def __init__(self, worker: Worker, partitions: Partitions) -> None:
-        self._worker, self._partitions = worker, partitions
-        self._checkpoints = Checkpoints(worker.bus, "recommender", VERSION)
+    def __init__(self, bus: Bus, partitions: Partitions, on_damage: Callable[[int, str], None]) -> None:
+        self._bus, self._partitions, self._on_damage = bus, partitions, on_damage
+        self._checkpoints = Checkpoints(bus, "recommender", VERSION)
         self._saved: dict[int, int] = {}
+        self._blank: set[int] = set()
         self._unusable: set[str] = set()
         self._saving = asyncio.Lock()
         self._read: deque[tuple[int, int, int]] = deque(maxlen=_REMEMBERED_BATCHES)
@@ -42,9 +41,23 @@ class Store:
         if not self._read or batch[0].sequence > self._read[-1][1]:
             self._read.append((batch[0].sequence, batch[-1].sequence, size))
 
-    async def check_log(self) -> None:
+    async def take(self, share: Iterable[int]) -> None:
+        """Restore the partitions that are not held yet."""
+        await self._check_log()
+        for partition in sorted(set(share) - self._partitions.positions.keys()):
+            await self._restore(partition)
+        await self._check_log()
+
+    async def look_again(self) -> None:
+        """Call before applying messages: a replay puts its checkpoints into a pipeline that has had none."""
+        for partition in sorted(self._blank):
+            if self._partitions.positions.get(partition) == 0:
+                await self._restore(partition)
+        self._blank.clear()
+
+    async def _check_log(self) -> None:
         """Start every partition at the beginning of a log that was made anew or lost its tail. The state stays."""
-        info = await streams.stream_info(self._worker.bus, streams.USAGE)
+        info = await streams.stream_info(self._bus, streams.USAGE)
         log, self._cap = info.config.description or "", info.config.max_bytes or 0
         for partition, position in self._partitions.positions.items():
             if log != self.log or position > info.state.last_seq:
@@ -53,7 +66,7 @@ class Store:
                 self._read.clear()
         self.log = log
 
-    async def restore(self, partition: int) -> None:
+    async def _restore(self, partition: int) -> None:
         """Take a partition from its newest sound checkpoint, or empty if it has none."""
         async for generation, state in self._checkpoints.load(partition):
             position = generation.position if generation.log == self.log else 0
@@ -64,14 +77,14 @@ class Store:
             except TrimtabError as error:
                 self._partitions.history.drop(partition)
                 if generation in await self._checkpoints.generations(partition):
-                    DAMAGED.inc()
                     self._unusable.add(generation.id)
-                    self._worker.log.error("passed over a damaged checkpoint", partition=partition, cause=str(error))
+                    self._on_damage(partition, str(error))
                     continue
                 raise TimeoutError("the checkpoint was replaced while it was being read") from None
             self._saved[partition] = position
             return
         self._partitions.add(partition, None, 0)
+        self._blank.add(partition)
         self._saved[partition] = 0
 
     async def save(self, partition: int) -> None:
@@ -95,10 +108,10 @@ class Store:
     async def backlog(self) -> Backlog:
         """Of all partitions, ours or not. Messages that this replica has not read count at the largest size."""
         newest = await asyncio.gather(*map(self._checkpoints.generations, range(PARTITIONS)))
-        info = await streams.stream_info(self._worker.bus, streams.USAGE)
+        info = await streams.stream_info(self._bus, streams.USAGE)
         saved = min(found[0].position if found and found[0].log == self.log else 0 for found in newest)
         after = max(saved, info.state.first_seq - 1)
         known = [(last - max(first - 1, after), size) for first, last, size in self._read if last > after]
         unread = max(0, info.state.last_seq - after - sum(count for count, _ in known))
-        unsaved = sum(size for _, size in known) + unread * self._worker.bus.nc.max_payload
+        unsaved = sum(size for _, size in known) + unread * self._bus.nc.max_payload
         return Backlog(min(unsaved, info.state.bytes), info.config.max_bytes or 0, saved)

@@ -5,7 +5,6 @@ import math
 from contextlib import aclosing, suppress
 from functools import partial
 
-import msgspec
 from nats.aio.subscription import Subscription
 from prometheus_client import Counter, Gauge
 
@@ -19,28 +18,28 @@ from trimtab.bus.worker import Worker
 from trimtab.errors import TrimtabError
 from trimtab.kube.snapshot import collector_paused
 from trimtab.recommender.cluster import COUNTED, REPEAT, Counts
+from trimtab.recommender.messages import decode_messages, unbroken_runs
 from trimtab.recommender.partitions import Message, Partitions
 from trimtab.recommender.store import Store
 from trimtab_schemas import subjects
 from trimtab_schemas.sizes import Profile, Size
 from trimtab_schemas.status import Backlog, BacklogRequest, SizesRequest, WorkerStatus
-from trimtab_schemas.usage import UsageBatch
 
 ROWS = Counter("trimtab_usage_rows", "Usage rows of this replica's partitions that were accepted.")
 REFUSED_ROWS = Counter("trimtab_usage_rows_refused", "Usage rows that did not count.", ["cause"])
 LOST = Counter("trimtab_log_lost_messages", "Usage messages that aged out of the log before they were read.")
+DAMAGED = Counter("trimtab_damaged_checkpoints", "Checkpoints that were passed over for the one before.")
 SERIES = Gauge("trimtab_series", "Series in this replica's partitions.")
 LINGER_S = 0.1
 WAIT_FOR_POSITION_S = 2
 SWEEP_S = 600
-_decode = msgspec.json.Decoder(UsageBatch).decode
 
 
 class Recommender:
     def __init__(self, worker: Worker, profile: Profile, checkpoint_s: float) -> None:
         self._worker, self._profile, self._checkpoint_s = worker, profile, checkpoint_s
         self._partitions = Partitions()
-        self._store = Store(worker, self._partitions)
+        self._store = Store(worker.bus, self._partitions, self._note_damage)
         self._serving: dict[int, Subscription] = {}
         self._reader: LogReader | None = None
         self._settled = False
@@ -67,16 +66,13 @@ class Recommender:
             self._reader = None
 
     async def _take(self, share: frozenset[int]) -> None:
-        await self._store.check_log()
         for partition in self._partitions.positions.keys() - share:
             with suppress(TrimtabError, *BUS_ERRORS):  # it only saves the next owner some reading
                 await self._store.save(partition)
             self._partitions.drop(partition)
             if subscription := self._serving.pop(partition, None):
                 await subscription.unsubscribe()
-        for partition in sorted(share - self._partitions.positions.keys()):
-            await self._store.restore(partition)
-        await self._store.check_log()
+        await self._store.take(share)
         for partition in share - self._serving.keys():
             self._serving[partition] = await self._worker.serve_own(
                 subjects.SIZES, str(partition), SizesRequest, self._sizes
@@ -98,10 +94,11 @@ class Recommender:
         await first_of(follow(), replaced.wait())
 
     async def _apply(self, batch: list[Entry]) -> None:
-        for run in _unbroken_runs(batch):
+        await retrying(self._store.look_again, "restore the checkpoints", math.inf)
+        for run in unbroken_runs(batch):
             self._skip_to(run[0].sequence - 1)
             with collector_paused():
-                messages, invalid = _decoded(run)
+                messages, invalid = decode_messages(run)
                 counts = self._partitions.apply(messages, run[-1].sequence)
             self._logged_at = run[-1].logged_at
             self._store.note_read(run)
@@ -123,6 +120,10 @@ class Recommender:
             where = "this message" if first == last else f"messages {first} to {last}"
             entry = entry if first == last else entry._replace(data=b"")
             await reject(self._worker, entry, f"rows of {where} were refused; {'; '.join(faults)}")
+
+    def _note_damage(self, partition: int, cause: str) -> None:
+        DAMAGED.inc()
+        self._worker.log.error("passed over a damaged checkpoint", partition=partition, cause=cause)
 
     def _skip_to(self, position: int) -> None:
         if lost := self._partitions.skip_to(position):
@@ -167,22 +168,3 @@ class Recommender:
         self._catch_up_with_reader()
         status.partitions, status.lost = sorted(self._partitions.positions), self._partitions.lost
         status.lag["usage"] = self._reader.lag if self._reader else 0
-
-
-def _unbroken_runs(batch: list[Entry]) -> list[list[Entry]]:
-    """Split a batch where the log dropped messages while it was being read."""
-    if batch[-1].sequence - batch[0].sequence == len(batch) - 1:
-        return [batch]
-    starts = [at for at, entry in enumerate(batch) if not at or entry.sequence != batch[at - 1].sequence + 1]
-    return [batch[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
-
-
-def _decoded(entries: list[Entry]) -> tuple[list[Message], list[tuple[Entry, str]]]:
-    clusters = {subject: subjects.USAGE.names(subject)[0] for subject in {entry.subject for entry in entries}}
-    messages, invalid = [], []
-    for entry in entries:
-        try:
-            messages.append(Message(entry.sequence, clusters[entry.subject], _decode(entry.data), entry.logged_at))
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            invalid.append((entry, str(error)))
-    return messages, invalid

@@ -1,0 +1,1 @@
+"""Recordings of a pipeline: their format, and how they are made and played."""
