@@ -8,6 +8,8 @@ from trimtab_schemas.sizes import SeriesFilter
 
 MOST_HEADROOM_PERCENT = 90
 MOST_PRICE = 1e9
+PAGED_LISTS = ("clusters", "removable_nodes", "removable_today", "added_nodes", "unplaced", "kept_nodes", "moves")
+"""The lists of a plan, in the order in which they fill its pages."""
 
 Outcome = Literal["keep", "remove", "add"]
 
@@ -100,7 +102,7 @@ class ClusterPlan(Struct, frozen=True):
 
 
 class Plan(Struct):
-    """Over the bus, each list but `clusters` continues on the next page."""
+    """Over the bus, each list continues on the next page."""
 
     clusters: list[ClusterPlan]
     removable_nodes: list[PlannedNode]
@@ -110,7 +112,7 @@ class Plan(Struct):
     added_nodes: list[PlannedNode]
     kept_nodes: list[PlannedNode]
     moves: list[Move]
-    """With all of these pods evicted and the removable nodes gone, each passes the scheduler's filters in this order."""
+    """With these pods evicted and the removable nodes gone, each passes the scheduler's filters in this order."""
     unplaced: list[Unplaced]
     as_of: float
     problems: dict[str, str] = {}
