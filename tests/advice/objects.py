@@ -48,14 +48,14 @@ def node(allocatable="64/256Gi", name="n1", labels=None, **spec):
     return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}
 
 
-def hpa(percent=60, resource="cpu", least=2, most=30, only=None):
+def hpa(percent=60, resource="cpu", least=2, most=30, only=None, name="web"):
     measured = {"name": resource, "target": {"type": "Utilization", "averageUtilization": percent}}
     metric = {"type": "Resource", "resource": measured}
     if only:
         metric = {"type": "ContainerResource", "containerResource": measured | {"container": only}}
-    scaled = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    scaled = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
     spec = {"scaleTargetRef": scaled, "minReplicas": least, "maxReplicas": most, "metrics": [metric]}
-    return manifest("autoscaling/v2", "HorizontalPodAutoscaler", "web", spec)
+    return manifest("autoscaling/v2", "HorizontalPodAutoscaler", name, spec)
 
 
 def limit_range(subject, namespace="shop", **rules):

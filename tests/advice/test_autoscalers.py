@@ -1,6 +1,6 @@
 import pytest
 
-from tests.advice.objects import GI, MI, advise, container, findings, hpa, manifest, proposal, size, workload
+from tests.advice.objects import GI, MI, advise, container, findings, hpa, manifest, policy, proposal, size, workload
 from trimtab_schemas.advice import HpaAdvice
 
 TEN = workload(container("1/1Gi"), replicas=10)
@@ -54,3 +54,9 @@ def test_an_hpa_on_memory_holds_a_cut_but_never_a_raise():
 def test_a_first_request_does_not_set_the_hpa_off():
     (advice,) = advise([workload(container(), replicas=2), hpa(50)], size("200m", cpu_mean_cores=0.15))
     assert advice.cpu_cores == 0.4
+
+
+def test_a_policy_that_overrides_the_hpa_comes_with_a_target():
+    (advice,) = advise([TEN, hpa(60), policy({"maxAllowed": {"cpu": "800m"}})], size("700m", cpu_mean_cores=0.6))
+    assert advice.cpu_cores == 0.8
+    assert "a target of 75% keeps the replicas" in advice.reasons[-1]

@@ -1,10 +1,11 @@
 import csv
 import os
+import time
 
 import pytest
 
 from tests.advice.files import EIGHT_DAYS, NOW, by_workload, snapshot_file, usage_file
-from tests.advice.objects import GI, MI
+from tests.advice.objects import GI, MI, container, pod
 from tests.support.processes import trimtab, trimtab_json
 
 
@@ -63,6 +64,17 @@ def test_cuts_wait_for_a_full_week_and_four_samples_give_none(files, tmp_path):
     assert (found["idle"]["cpu_cores"], found["idle"]["memory_bytes"]) == (2, 4 * GI)
     assert "held back" in " ".join(found["idle"]["reasons"])
     assert (found["web"]["cpu_cores"], found["web"]["memory_bytes"], found["web"]["samples"]) == (None, None, 4)
+
+
+def test_a_kill_in_a_pods_status_counts(tmp_path):
+    killed = pod(container("100m/256Mi", "/256Mi"))
+    ended = {"reason": "OOMKilled", "finishedAt": time.strftime("%FT%TZ", time.gmtime(NOW))}
+    killed["status"] = {"containerStatuses": [{"name": "app", "lastState": {"terminated": ended}}]}
+    usage = usage_file(tmp_path / "usage.csv", {"web": (0.01, 30 * MI)}, [NOW - 2])
+    snapshot = snapshot_file(tmp_path / "cluster.json", [killed])
+    (web,) = trimtab_json("recommend", "--usage", usage, "--snapshot", snapshot)["recommendations"]
+    assert web["proposed_limits"]["memory_bytes"] >= web["memory_bytes"] > 256 * MI
+    assert ("OOM" in " ".join(web["reasons"]), web["risks"][0]) == (True, "oom")
 
 
 def test_each_cluster_keeps_its_own_usage(files, tmp_path):

@@ -125,7 +125,7 @@ def test_no_cpu_limit_starves_the_start():
 )
 def test_a_fixed_heap_keeps_its_room_and_is_named(resources, limit):
     jvm = container(*resources, env=[{"name": "JAVA_OPTS", "value": "-Xmx2g"}])
-    (advice,) = advise([workload(jvm), pod(jvm)], size("80m/1200Mi", "/1400Mi"))
+    (advice,) = advise([workload(jvm)], size("80m/1200Mi", "/1400Mi"))
     assert advice.proposed_limits.memory_bytes == limit
     assert "heap of 2Gi exceeds the 1400Mi" in findings(advice)["FixedHeap"]
 
@@ -147,3 +147,13 @@ def test_what_could_not_be_checked_is_marked(sized, unreadable, cause):
     (advice,) = advise([WEB], sized, unreadable=unreadable)
     assert (advice.vetted, advice.cpu_cores) == (False, 0.25)
     assert cause in findings(advice)["NotVetted"]
+
+
+def test_a_policy_holds_while_its_pods_are_away():
+    (advice,) = advise([policy({"maxAllowed": {"cpu": "100m"}, "controlledResources": ["cpu"]})], size("250m/1Gi"))
+    assert (proposal(advice), advice.vetted) == ((0.1, None), False)
+
+
+def test_usage_that_sits_at_the_limit_needs_more_even_where_throttling_is_unknown():
+    (advice,) = advise([LIMITED], size("500m", cpu_mean_cores=0.499))
+    assert (advice.proposed_limits.cpu_cores, advice.risks[0]) == (0.75, "throttled")

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -66,3 +68,12 @@ async def test_a_failure_is_never_taken_for_no_data(prometheus, answer, message,
     with Gateway(prometheus, intercept=lambda asked: answer) as gateway, pytest.raises(TrimtabError, match=message):
         await read(gateway.url, "copies")
     assert len(gateway.asked) <= most_queries
+
+
+async def test_a_silent_server_is_given_up(prometheus, monkeypatch):
+    monkeypatch.setattr("trimtab.watcher.prometheus.client.FIRST_ANSWER_S", 0.1)
+    released = threading.Event()
+    with Gateway(prometheus, intercept=lambda asked: released.wait(60) and (503, b"")) as gateway:
+        with pytest.raises(TrimtabError, match="did not answer"):
+            await read(gateway.url, "copies")
+        released.set()

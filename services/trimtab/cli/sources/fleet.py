@@ -9,6 +9,7 @@ from pathlib import Path
 from trimtab.cli.inputs import Inputs
 from trimtab.cli.options import DEFAULT_CLUSTER
 from trimtab.cli.output import note, progress
+from trimtab.cli.sources.kills import KnownKills
 from trimtab.errors import InputError, TrimtabError
 from trimtab.estimator.advice.answer import joined, sizes_wanted, staleness
 from trimtab.kube.snapshot import Snapshot, read_snapshots, split_argument
@@ -29,8 +30,10 @@ class Fleet:
     """Clusters whose usage could not be read to its end. A part of it would understate their peaks."""
     caveats: dict[str, str] = field(default_factory=dict)
     sizes: list[Size] = field(default_factory=list)
+    kills: KnownKills = field(default_factory=KnownKills)
 
     def ingest(self, cluster: str, columns: UsageColumns, origin: str) -> None:
+        self.kills.note(cluster, columns)
         for cause, rows in self.history.ingest(cluster, columns).refused.items():
             note(f"{origin}: refused {rows:,} {'row' if rows == 1 else 'rows'}: {cause}")
 
@@ -60,6 +63,8 @@ def read_fleet(inputs: Inputs, request: AdviceRequest) -> Fleet:
         from trimtab.cli.sources.live import read_live
 
         read_live(fleet, inputs, contexts, wanting, request.namespaces)
+    for name, snapshot in fleet.clusters.items():
+        fleet.ingest(name, fleet.kills.others_in(snapshot, time.time()), f"cluster {name}")
     _size(fleet, request, {*known, *filed, *wanting}, wanting)
     return fleet
 

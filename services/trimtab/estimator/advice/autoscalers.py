@@ -32,14 +32,34 @@ def utilisation_targets(hpa: HorizontalPodAutoscaler) -> Iterator[Target]:
             yield Target(hpa.metadata.name, spec, measured.name, percent, measured.container)
 
 
+def _counted(drafts: list[Draft], target: Target) -> list[Draft]:
+    scales = target.spec.min_replicas < target.spec.max_replicas
+    return [draft for draft in drafts if scales and draft.running and target.container in ("", draft.container.name)]
+
+
+def counted_request(drafts: list[Draft], target: Target) -> int:
+    return sum(draft.dial(target.resource).new_request for draft in _counted(drafts, target))
+
+
+def note_override(drafts: list[Draft], target: Target, agreed: int) -> None:
+    """A policy, a LimitRange or the QoS class may move a request after it was settled with the HPA."""
+    final, counted = counted_request(drafts, target), _counted(drafts, target)
+    now = sum(draft.dial(target.resource).request for draft in counted)
+    if not min(agreed, now or agreed) <= final <= max(agreed, now):
+        percent = math.ceil(round(target.percent * (now or agreed) / final, 6))
+        moved = f"other rules move the pod's {NAMES[target.resource]} to {spelled(target.resource, final)} regardless"
+        for draft in counted:
+            draft.note("Autoscaled", f"{moved}; a target of {percent}% keeps the replicas of HPA {target.hpa}")
+
+
 def respect_autoscaler(drafts: list[Draft], target: Target, replicas: int) -> None:
     """Leave the replica count as it is, and offer the other request together with the target that suits it."""
     resource, spec = target.resource, target.spec
-    counted = [draft for draft in drafts if draft.running and target.container in ("", draft.container.name)]
+    counted = _counted(drafts, target)
     sized = [draft for draft in counted if draft.dial(resource).need]
     now = sum(draft.dial(resource).request for draft in counted)
-    alone = sum(draft.dial(resource).new_request for draft in counted)
-    if alone == now or not sized or spec.min_replicas >= spec.max_replicas:
+    alone = counted_request(drafts, target)
+    if alone == now or not sized:
         return
     replicas = max(replicas, spec.min_replicas, 1)
     usage = sum(_usage(draft, resource, target.percent) for draft in counted)
@@ -51,7 +71,7 @@ def respect_autoscaler(drafts: list[Draft], target: Target, replicas: int) -> No
     wanted = [draft.dial(resource).new_request for draft in sized]
     if alone < now or now == 0 or resource == "cpu":
         _keep_threshold(sized, target, raising=alone > now > 0)
-    proposed = sum(draft.dial(resource).new_request for draft in counted)
+    proposed = counted_request(drafts, target)
 
     effect = (
         f"{spelled(resource, alone)} of {NAMES[resource]} alone would take HPA {target.hpa} from {replicas} to "

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ def amount_in(resources: ResourceList, resource: str) -> int | None:
     return None if quantity is None else millis(quantity) if resource == "cpu" else units(quantity)
 
 
+@lru_cache(maxsize=4096)
 def spelled(resource: str, amount: float) -> str:
     return format_cpu(amount / 1000) if resource == "cpu" else format_memory(math.ceil(amount))
 
@@ -95,6 +97,7 @@ def draft_of(container: Container, size: Size | None, *, injected: bool, running
         cpu.need = rounded_up("cpu", (size.cpu_cores or 0) * 1000)
         cpu.safe_limit = rounded_up("cpu", max(size.cpu_limit_cores or 0, size.startup_cpu_cores or 0) * 1000)
         memory.need, memory.safe_limit = size.memory_bytes or 0, size.memory_limit_bytes or 0
+        memory.starved = size.oom_kills > 0
     return Draft(container, size, injected, running, cpu, memory)
 
 

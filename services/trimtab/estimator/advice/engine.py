@@ -6,7 +6,7 @@ from types import MappingProxyType
 
 from trimtab.errors import InputError
 from trimtab.estimator.advice import holds
-from trimtab.estimator.advice.autoscalers import respect_autoscaler
+from trimtab.estimator.advice.autoscalers import counted_request, note_override, respect_autoscaler
 from trimtab.estimator.advice.draft import Dial, Draft, draft_of
 from trimtab.estimator.advice.limit_ranges import obey_limit_ranges
 from trimtab.estimator.advice.limits import set_limits
@@ -20,7 +20,7 @@ from trimtab.kube.requests import is_sidecar, qos_class
 from trimtab.kube.selectors import matches
 from trimtab_schemas.advice import Advice, Amounts, Finding, Risk
 from trimtab_schemas.burst import BurstVerdict
-from trimtab_schemas.objects import LabelSelector
+from trimtab_schemas.objects import Container, LabelSelector
 from trimtab_schemas.sizes import Size
 
 Verdicts = Mapping[tuple[str, ...], BurstVerdict]
@@ -78,7 +78,7 @@ def _vet_workload(
     verdicts: Verdicts,
 ) -> list[Advice]:
     if subject is None:
-        return [as_advice(size, (_NO_WORKLOAD,)) for size in sizes.values()]
+        return [_by_policy_alone(size, view, _NO_WORKLOAD) for size in sizes.values()]
     spec, name = subject.pod.spec, (subject.kind, subject.name)
     drafts = [
         draft_of(each, sizes.get(each.name), injected=each.name in subject.injected, running=running)
@@ -93,14 +93,18 @@ def _vet_workload(
     for (draft, size), policy in zip(sized, policies, strict=True):
         holds.choose_resources(draft, size, policy)
         holds.hold_back_cuts(draft, size, verdicts.get((size.cluster, size.namespace, *name, size.container)))
-    for target in view.autoscalers.get(name, ()):
+    targets = view.autoscalers.get(name, ())
+    for target in targets:
         respect_autoscaler(drafts, target, subject.replicas)
+    agreed = [counted_request(drafts, target) for target in targets]
     for (draft, _), policy in zip(sized, policies, strict=True):
         if policy is not None:
             holds.obey_policy_bounds(draft, policy)
         set_limits(draft, guaranteed=guaranteed)
     if view.range_items:
         obey_limit_ranges(drafts, view.range_items, guaranteed=guaranteed)
+    for target, request in zip(targets, agreed, strict=True):
+        note_override(drafts, target, request)
     proposes = any(draft.cpu.need or draft.memory.need for draft in drafts)
     of_pod = check_pod(subject, drafts, qos, view, room, ledger) if proposes else []
     if unread := _CHECKED_KINDS.intersection(view.model.unreadable):
@@ -109,22 +113,40 @@ def _vet_workload(
     advice = [_advice(draft, size, subject, of_pod, vetted=not unread) for draft, size in sized]
     if len(sized) < len(sizes):
         present = {size.container for _, size in sized}
-        advice += (as_advice(size, (_NO_CONTAINER,)) for size in sizes.values() if size.container not in present)
+        advice += (
+            _by_policy_alone(size, view, _NO_CONTAINER) for size in sizes.values() if size.container not in present
+        )
+    return advice
+
+
+def _by_policy_alone(size: Size, view: NamespaceView, cause: Finding) -> Advice:
+    """A Recommendation outlives the pods of a job, and its policy holds between their runs too."""
+    if (policy := holds.policy_for(view.policies.get((size.kind, size.workload), ()), size.container)) is None:
+        return as_advice(size, (cause,))
+    draft = draft_of(Container(size.container), size, injected=False, running=True)
+    holds.choose_resources(draft, size, policy)
+    holds.obey_policy_bounds(draft, policy)
+    return _proposal(draft, size, [cause])
+
+
+def _proposal(draft: Draft, size: Size, further: list[Finding]) -> Advice:
+    cpu, memory = draft.cpu, draft.memory
+    advice = as_advice(size, (*draft.findings, *further))
+    advice.cpu_cores = cpu.new_request / 1000 if cpu.need else None
+    advice.memory_bytes = memory.new_request if memory.need else None
+    advice.needed = _amounts(*[dial.need * (dial.need != dial.new_request) for dial in (cpu, memory)])
     return advice
 
 
 def _advice(draft: Draft, size: Size, subject: Subject, of_pod: list[Finding], *, vetted: bool) -> Advice:
     cpu, memory = draft.cpu, draft.memory
-    advice = as_advice(size, (*draft.findings, *of_pod, *((_INJECTED,) if draft.injected else ())))
+    advice = _proposal(draft, size, [*of_pod, _INJECTED] if draft.injected else of_pod)
     advice.kind, advice.vetted, advice.replicas = subject.kind, vetted, subject.replicas
     advice.applicable = not of_pod or BLOCKING.isdisjoint([finding.type for finding in of_pod])
     advice.injected, advice.hpa = draft.injected, tuple(draft.hpa)
-    advice.cpu_cores = cpu.new_request / 1000 if cpu.need else None
-    advice.memory_bytes = memory.new_request if memory.need else None
     advice.requests = _amounts(cpu.request, memory.request)
     advice.limits = _amounts(cpu.limit, memory.limit)
     advice.proposed_limits = _amounts(*[dial.new_limit * (dial.new_limit != dial.limit) for dial in (cpu, memory)])
-    advice.needed = _amounts(*[dial.need * (dial.need != dial.new_request) for dial in (cpu, memory)])
     if advice.lowest_limits != _NOTHING:
         advice.lowest_limits = _amounts(cpu.safe_limit, memory.safe_limit)
     risks: dict[Risk, bool] = {

@@ -1,5 +1,7 @@
 """What one container's own policy and evidence allow: which cuts wait, and how far a request may go."""
 
+import math
+
 from trimtab.estimator.advice.draft import NAMES, Draft, amount_in, rounded_up, spelled
 from trimtab.estimator.advice.unvetted import is_throttled
 from trimtab_schemas.burst import BurstVerdict, Verdict, judge_throttling
@@ -8,6 +10,7 @@ from trimtab_schemas.sizes import Size
 
 # Usage under a limit hides the demand above it, so the next limit is a step to observe from.
 _STEP_PAST_A_CPU_LIMIT = 1.5
+_AT_LIMIT = 0.95
 
 
 def policy_for(policies: tuple[ContainerPolicy, ...], container: str) -> ContainerPolicy | None:
@@ -33,7 +36,6 @@ def choose_resources(draft: Draft, size: Size, policy: ContainerPolicy | None) -
 def hold_back_cuts(draft: Draft, size: Size, verdict: BurstVerdict | None) -> None:
     thin = "the import has ended" if size.importing else "there is more history" if size.low_confidence else ""
     draft.throttled = _judge_throttling(draft, size, verdict)
-    draft.memory.starved = size.oom_kills > 0
     for dial, held_down in ((draft.cpu, draft.throttled), (draft.memory, draft.memory.starved)):
         if not dial.need or not (thin or held_down):
             continue
@@ -47,14 +49,16 @@ def hold_back_cuts(draft: Draft, size: Size, verdict: BurstVerdict | None) -> No
 
 def _judge_throttling(draft: Draft, size: Size, measured: BurstVerdict | None) -> bool:
     """The agent's verdict comes first, since a grant hides throttling from the usage history."""
-    cpu = draft.cpu
+    cpu, fraction = draft.cpu, size.throttled_fraction or 0
+    limit, used = cpu.limit, (size.cpu_mean_cores or 0) * 1000 / (cpu.limit or math.inf)
     verdict: Verdict | None
     if measured is not None:
-        verdict, facts = measured.verdict, measured.reason
-    elif is_throttled(size) and cpu.limit and size.cpu_mean_cores is not None:
-        fraction, mean = size.throttled_fraction or 0, size.cpu_mean_cores
-        verdict = judge_throttling(throttled_fraction=fraction, mean_cores=mean, limit_cores=cpu.limit / 1000)
-        facts = f"throttled in {fraction:.0%} of periods, using {mean * 1000 / cpu.limit:.0%} of its limit"
+        verdict, facts, limit = measured.verdict, measured.reason, round(measured.limit_cores * 1000)
+    elif is_throttled(size) and used:
+        verdict = judge_throttling(throttled_fraction=fraction, mean_cores=used, limit_cores=1)
+        facts = f"throttled in {fraction:.0%} of periods, using {used:.0%} of its limit"
+    elif used >= _AT_LIMIT and size.throttled_fraction is None:
+        verdict, facts = "needs_higher_limit", f"it uses {used:.0%} of its limit on average"
     else:
         return size.cpu_held_down or is_throttled(size)
     if verdict == "burst_helps":
@@ -62,7 +66,7 @@ def _judge_throttling(draft: Draft, size: Size, measured: BurstVerdict | None) -
     else:
         draft.note("NeedsHigherLimit", f"needs a higher CPU limit, and burst cannot help: {facts}")
         cpu.starved = True
-        cpu.safe_limit = max(cpu.safe_limit, rounded_up("cpu", cpu.limit * _STEP_PAST_A_CPU_LIMIT))
+        cpu.safe_limit = max(cpu.safe_limit, rounded_up("cpu", limit * _STEP_PAST_A_CPU_LIMIT))
     return True
 
 

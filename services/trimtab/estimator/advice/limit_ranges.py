@@ -39,19 +39,20 @@ def _obey(drafts: list[Draft], item: LimitRangeItem, resource: str, guaranteed: 
 
     if not movable:
         return
-    if least := amount_in(item.min, resource):
+    if (least := amount_in(item.min, resource)) and sum([dial.new_request for dial in dials]) < least:
         apply(f"minimum of {spelled(resource, least)}", lambda: _reach(least, dials, movable))
-    if most := amount_in(item.max, resource):
+    if (most := amount_in(item.max, resource)) and sum(
+        [max(dial.new_request, dial.new_limit) for dial in dials]
+    ) > most:
         apply(f"maximum of {spelled(resource, most)}", lambda: _stay_within(most, dials, movable))
     if resource in item.max_limit_request_ratio and (ratio := parse(item.max_limit_request_ratio[resource])):
         apply(f"limit-to-request ratio of {float(ratio):g}", lambda: _narrow(ratio, dials, movable))
 
 
 def _reach(least: int, dials: list[Dial], movable: list[Dial]) -> None:
-    if (short := least - sum(dial.new_request for dial in dials)) > 0:
-        largest = max(movable, key=lambda dial: dial.new_request)
-        largest.new_request += short
-        largest.new_limit = largest.new_limit and max(largest.new_limit, largest.new_request)
+    largest = max(movable, key=lambda dial: dial.new_request)
+    largest.new_request += least - sum(dial.new_request for dial in dials)
+    largest.new_limit = largest.new_limit and max(largest.new_limit, largest.new_request)
 
 
 def _stay_within(most: int, dials: list[Dial], movable: list[Dial]) -> None:

@@ -24,7 +24,6 @@ from trimtab_schemas.advice import AdvicePage, AdviceRequest
 from trimtab_schemas.burst import BurstVerdicts, verdicts_by_series
 from trimtab_schemas.names import partition_of
 
-ADVICE_PAGES = subjects.Subject("trimtab.pages.{estimator}")
 ROUND_EVERY_S = 10
 _REST_AFTER_ROUND = 5
 """Rounds of a large fleet are spaced out to this many times their own length."""
@@ -42,7 +41,7 @@ LAST_ROUND = Gauge("trimtab_advice_round_timestamp_seconds", "When this estimato
 async def start(worker: Worker, clusters: Clusters[ClusterModel], round_every_s: float = ROUND_EVERY_S) -> None:
     """Call once the object log has been read to its end."""
     service = _Service(worker, clusters)
-    await worker.serve_own(ADVICE_PAGES, worker.id, AdviceRequest, service.own_page)
+    await worker.serve_own(subjects.PAGES, worker.id, AdviceRequest, service.own_page)
     await worker.serve(subjects.RECOMMEND, AdviceRequest, service.recommend)
     worker.every(round_every_s, service.advice_round, at_once=True)
 
@@ -117,7 +116,7 @@ class _Service:
         if (holder := holder_of(request.page)) == self._worker.id:
             return self.own_page(request)
         try:
-            return await request_bytes(self._worker.bus, ADVICE_PAGES.of(holder), request)
+            return await request_bytes(self._worker.bus, subjects.PAGES.of(holder), request)
         except NoResponder:
             raise Unavailable(GONE) from None
 

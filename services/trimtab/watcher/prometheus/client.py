@@ -14,7 +14,7 @@ import msgspec
 from trimtab.errors import InputError, TrimtabError
 from trimtab.watcher.prometheus import replies
 from trimtab.watcher.prometheus.endpoint import Endpoint, Reply, Send
-from trimtab.watcher.prometheus.queries import Piece, Query
+from trimtab.watcher.prometheus.queries import BIRTHS, Piece, Query
 from trimtab.watcher.prometheus.replies import Series
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ MAX_POINTS = 10_000
 """Under the 11,000 points a series that Prometheus allows."""
 MAX_REPLY_BYTES = 512 << 20
 TRIES = 7
+FIRST_ANSWER_S = 45
 _TRIES_WITH_NO_ANSWER = 3
 _FIRST_PAUSE_S = 0.25
 _LONGEST_PAUSE_S = 30
@@ -48,6 +49,14 @@ class Client:
         self._send = send
         self._slots = asyncio.Semaphore(endpoint.concurrency)
         self._refused: dict[Query, float] = {}
+
+    async def check(self, at: int) -> None:
+        """One cheap query, so that a silent server is given up long before a real query would time out."""
+        try:
+            async with asyncio.timeout(FIRST_ANSWER_S):
+                await self._ask(BIRTHS, Piece(at // 60 * 60, at // 60 * 60, 60))
+        except TimeoutError:
+            raise self._error(f"did not answer in {FIRST_ANSWER_S} s") from None
 
     async def fetch(self, query: Query, piece: Piece) -> list[Series]:
         """The query's answer, in which a series comes several times if the piece had to be split."""
@@ -80,7 +89,8 @@ class Client:
                 return self._read(reply.body)
             error = self._explain(reply)
             patience = TRIES if reply.status in _BUSY else _TRIES_WITH_NO_ANSWER if reply.status == 0 else 0
-            if isinstance(error, _TooBig) or tried >= patience:
+            # A timeout may come from others' load, so it gets one more try before the query is split.
+            if tried >= (min(patience, 2) if isinstance(error, _TooBig) else patience):
                 break
             asked = int(reply.retry_after) if reply.retry_after.isdecimal() else 0
             await asyncio.sleep(min(max(asked, _FIRST_PAUSE_S * 2 ** (tried - 1)), _LONGEST_PAUSE_S))

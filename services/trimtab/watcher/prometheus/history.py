@@ -116,6 +116,7 @@ class History:
     async def _take_census(self, first: int, last: int) -> None:
         step = self._step * math.ceil((last - first + self._step) / self._step / _CENSUS_POINTS)
         piece = Piece(min(-(-first // step), last // step) * step, last // step * step, step, self._namespaces)
+        await self._client.check(last)
         census = await self._of_one_cluster(queries.CENSUS, piece)
         self._guard.check_births(await self._client.fetch(queries.BIRTHS, replace(piece, namespaces=())))
         self._containers = int(max((series.values.max() for series in census), default=0))
