@@ -33,8 +33,10 @@ $(BIN)/pip:
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q schemas services
 	@touch $@
 
 .venv/.development: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
+	@$(BIN)/python -m compileall -q schemas services
 	@touch $@ .venv/.runtime

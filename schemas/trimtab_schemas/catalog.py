@@ -57,6 +57,7 @@ CHANNELS = (
     Channel("sizes", subjects.SIZES, "SizesRequest", "Sizes", "One partition's sizes, before vetting."),
     Channel("members", subjects.MEMBERS, "WorkerStatus", None, "The central workers' heartbeats."),
     Channel("pages", subjects.PAGES, "AdviceRequest", "AdvicePage", "Fetches a page from the estimator that has it."),
+    Channel("planPages", subjects.PLAN_PAGES, "PlanRequest", "Plan", "The same for a plan."),
     Channel("clock", subjects.CLOCK, "Tick", None, "Sets the time of the workers in a replay."),
     Channel("askLease", subjects.ASK_LEASE, "LeaseRequest", "LeaseReply", "Makes one watcher the active one."),
     Channel("askBacklog", subjects.ASK_BACKLOG, "BacklogRequest", "Backlog", "Paces bulk publishers of usage."),

@@ -33,6 +33,7 @@ VERDICTS = Subject("trimtab.verdicts.{cluster}.{node}")
 MEMBERS = Subject("trimtab.members")
 CLOCK = Subject("trimtab.clock")
 PAGES = Subject("trimtab.pages.{estimator}")
+PLAN_PAGES = Subject("trimtab.pages.{estimator}.plan")
 
 SIZES = Subject("trimtab.sizes.{partition}")
 ASK_LEASE = Subject("trimtab.ask.{cluster}.lease")

@@ -169,13 +169,13 @@ class Worker:
             self._scheduler.start()
         await start(self)
         if self.settings.listen:
-            await self._listen(*self.settings.listen)
+            await self.listen(self.settings.listen, [*self._probes(), *self.routes])
         self._started = True
         self.log.info("started", id=self.id, nats=self.bus.settings.address)
         await self.bus.closed.wait()
         raise TrimtabError(f"NATS closed the connection: {self._bus_error[0] or self.bus.nc.last_error}")
 
-    async def _listen(self, host: str, port: int) -> None:
+    def _probes(self) -> list[web.RouteDef]:
         async def metrics(_: web.Request) -> web.Response:
             return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
@@ -185,9 +185,13 @@ class Worker:
         async def ready(_: web.Request) -> web.Response:
             return web.Response(text="ok\n") if self.ready else web.Response(status=503, text="not ready\n")
 
+        return [web.get("/metrics", metrics), web.get("/healthz", alive), web.get("/readyz", ready)]
+
+    async def listen(self, address: tuple[str, int], routes: list[web.RouteDef]) -> None:
+        """Serve these routes, and no others, until the worker stops."""
+        host, port = address
         app = web.Application(client_max_size=256 * 2**20)  # a scheduler may send the extender every node
-        app.add_routes([web.get("/metrics", metrics), web.get("/healthz", alive), web.get("/readyz", ready)])
-        app.add_routes(self.routes)
+        app.add_routes(routes)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         self.on_stop(runner.cleanup)

@@ -73,11 +73,12 @@ def command(
 
 def _watchers(contexts: list[str], kubeconfig: Path | None, cluster: str | None) -> list[list[str]]:
     """The arguments of one watcher for each context."""
-    from trimtab.watcher.kubeconfig import context_name
+    from trimtab.watcher.kubeconfig import context_name, has_cluster
 
     if cluster and len(contexts) > 1:
         raise InputError("--cluster names one cluster, so it cannot go with several --context")
-    if not contexts and (current := context_name(kubeconfig, None)):
-        contexts = [current]
+    if not contexts and not (kubeconfig or has_cluster(None)):
+        return []
+    names = [context_name(kubeconfig, context) for context in contexts] or [context_name(kubeconfig, None)]
     shared = [f"--kubeconfig={kubeconfig}"] * bool(kubeconfig) + [f"--cluster={cluster}"] * bool(cluster)
-    return [[f"--context={context}", *shared] for context in contexts]
+    return [[f"--context={name}"] * bool(name) + shared for name in names]
