@@ -29,13 +29,15 @@ _INIT = """#!/busybox sh
 /busybox mkdir -p /box /proc /sys /dev /tmp; /busybox --install -s /box; export PATH=/box
 mount -t proc none /proc; mount -t sysfs none /sys; mount -t devtmpfs none /dev
 {mount}
-for module in {modules}; do [ -e /$module.ko ] && insmod /$module.ko; done
-ip link set lo up; ip link set eth0 up; ip addr add 10.0.2.15/24 dev eth0
-stty -echo; echo {done} 0
+for module in {modules} {modules}; do insmod /$module.ko 2> /dev/null; done  # twice: their order differs by kernel
+stty -echo; ip link set eth0 up && ip addr add 10.0.2.15/24 dev eth0; echo {done} $?
 while read -r command; do eval "$command"; printf '\\n{done} %s\\n' $?; done
 """
 _LIST_MODULES = """
-import sys, trimtab.__main__, trimtab.cli.run_agent, trimtab.agent.worker, trimtab.bus.settings
+import contextlib, sys, trimtab.bus.settings, trimtab.cli.main
+sys.argv[1:] = "run", "agent", "--node", ""  # refused once everything is imported
+with contextlib.suppress(SystemExit):
+    trimtab.cli.main.main()
 print(*(module.__file__ for module in list(sys.modules.values()) if getattr(module, "__file__", None)), sep="\\n")
 """
 
@@ -56,9 +58,14 @@ def kernel():
     return CACHE / "vmlinuz"
 
 
+def agent_modules():
+    done = subprocess.run([sys.executable, "-c", _LIST_MODULES], capture_output=True, text=True, check=True)
+    return done.stdout.splitlines()
+
+
 def _python_files():
     """The interpreter, each package that the agent imports, whole, and their shared libraries."""
-    modules = subprocess.check_output([sys.executable, "-c", _LIST_MODULES], text=True).splitlines()
+    modules = agent_modules()
     standard = Path(shutil.__file__).parent
     files = {Path(sys.executable), Path(sys.prefix, "pyvenv.cfg"), *map(Path, modules)}
     packages = {Path(module).parent for module in modules if module.endswith("__init__.py")}

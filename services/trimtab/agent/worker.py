@@ -17,7 +17,7 @@ from trimtab.errors import TrimtabError
 from trimtab_schemas import subjects
 from trimtab_schemas.burst import LONGEST_GRANT_S, BurstState, Grants, GrantsRequest
 
-REPORT_S = 15
+REPORT_S = 10
 EXCHANGE_S = 1
 _decode_grants = msgspec.json.Decoder(Grants).decode
 

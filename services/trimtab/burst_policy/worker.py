@@ -41,11 +41,17 @@ class NodeState:
     renew_at: float = 0
     expires_at: float = 0
     granted: int = 0
+    may_hold_grants: bool = True
+    """At first unknown: the node's previous owner may have granted what must now be withdrawn."""
     annotation_faults: frozenset[tuple[str, str, str]] = frozenset()
     agent_heard_at: float = float("-inf")
     evidence: NodeEvidence = field(default_factory=NodeEvidence)
     verdicts_digest: int | None = None
     verdicts_renew_at: float = 0
+
+    def is_live(self, now: float) -> bool:
+        """Grants that only observe are worth renewing only where an agent runs."""
+        return self.may_hold_grants or now - self.agent_heard_at < AGENT_GONE_AFTER_S
 
 
 class BurstPolicy:
@@ -95,10 +101,10 @@ class BurstPolicy:
         grants = policy.grants(node, expires_at=now + self._ttl_s if trusted else state.expires_at)
         granted = sum(len(pod.containers) for pod in grants.pods if pod.bursts)
         self._report_annotations(state, grants)
-        if granted or state.granted or state.annotation_faults or now - state.agent_heard_at < AGENT_GONE_AFTER_S:
+        if granted or state.annotation_faults or state.is_live(now):
             await self._worker.bus.append(subjects.GRANTS.of(policy.name, node), grants, patience_s=5)
             state.expires_at = grants.expires_at
-        state.granted = granted
+        state.granted, state.may_hold_grants = granted, granted > 0
         if trusted:
             state.renew_at = now + self._ttl_s / RENEWALS_PER_TTL
 
@@ -119,9 +125,7 @@ class BurstPolicy:
             del self._nodes[cluster]
         for cluster, fold in folds.items():
             known = self._nodes[cluster]
-            alive = {
-                node for node, each in known.items() if each.granted or now - each.agent_heard_at < AGENT_GONE_AFTER_S
-            }
+            alive = {node for node, state in known.items() if state.is_live(now)}
             own = self._nodes[cluster] = {
                 node: known.get(node) or NodeState()
                 for node in alive.union(fold.sink.nodes())
@@ -153,7 +157,7 @@ class BurstPolicy:
             return
         policy, now = self._clusters.folds[cluster].sink, self._worker.now()
         state = self._nodes[cluster].setdefault(node, NodeState())
-        if now - state.agent_heard_at >= AGENT_GONE_AFTER_S:
+        if not state.is_live(now):
             policy.changed_nodes.add(node)
         state.agent_heard_at = now
         state.evidence.add(report)
