@@ -34,6 +34,7 @@ class HpaAdvice(Struct, omit_defaults=True, frozen=True, gc=False):
     """In cores or bytes."""
     replicas_now: int
     replicas_if_request_alone: int
+    """Both counts are for the workload's usual load."""
 
 
 class Advice(Struct, omit_defaults=True, gc=False):

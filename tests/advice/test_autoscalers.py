@@ -60,3 +60,8 @@ def test_a_policy_that_overrides_the_hpa_comes_with_a_target():
     (advice,) = advise([TEN, hpa(60), policy({"maxAllowed": {"cpu": "800m"}})], size("700m", cpu_mean_cores=0.6))
     assert advice.cpu_cores == 0.8
     assert "a target of 75% keeps the replicas" in advice.reasons[-1]
+
+
+def test_a_quiet_hour_does_not_make_a_cut_look_like_fewer_replicas():
+    (pair,) = advise([TEN, hpa(60)], size("700m", cpu_mean_cores=0.3))[0].hpa
+    assert (pair.replicas_now, pair.replicas_if_request_alone) == (5, 8)

@@ -75,7 +75,7 @@ class Prometheus:
             *self.flags,
         ]
         with (self.folder / "prometheus.log").open("wb") as log:
-            self._process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
         try:
             wait_until(self._is_ready)
         except BaseException:
@@ -84,11 +84,11 @@ class Prometheus:
         return self
 
     def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
     def _is_ready(self):
-        assert self._process.poll() is None, (self.folder / "prometheus.log").read_text()
+        assert self.process.poll() is None, (self.folder / "prometheus.log").read_text()
         with suppress(OSError):
             return _direct.open(f"{self.url}/-/ready", timeout=10).status == 200
 

@@ -15,7 +15,12 @@ _WIDTHS = (33, 14, 16, 19, 14)
 _HEADERS = ("WORKLOAD", "CONTAINER", "CPU", "MEMORY", "STATE")
 _RISKS = {"oom": "OOM-killed", "memory": "low on memory", "throttled": "throttled", "cpu": "low on CPU"}
 _RANKS = {risk: rank for rank, risk in enumerate(_RISKS)}
-_STATES = {"CutHeldBack": "held back", "Autoscaled": "autoscaled", "LowConfidence": "thin history"}
+_STATES = {
+    "CutHeldBack": "held back",
+    "Autoscaled": "autoscaled",
+    "KeptGuaranteed": "Guaranteed",
+    "LowConfidence": "thin history",
+}
 # These would repeat under most rows, and the state or the summary tells them.
 _UNSPOKEN = {"LowConfidence", "FetchingHistory", "KeptGuaranteed", "NodesUnknown", "LimitRaised"}
 _GIB_PER_CORE = 4

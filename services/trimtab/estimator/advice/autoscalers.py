@@ -61,9 +61,11 @@ def respect_autoscaler(drafts: list[Draft], target: Target, replicas: int) -> No
     alone = counted_request(drafts, target)
     if alone == now or not sized:
         return
-    replicas = max(replicas, spec.min_replicas, 1)
+    running = max(replicas, spec.min_replicas, 1)
     usage = sum(_usage(draft, resource, target.percent) for draft in counted)
-    predicted = _replicas(target, replicas, usage / alone)
+    # Both counts are for the usual load, since the count of this minute depends on the time of day.
+    replicas = _replicas(target, running, usage / now) if now else running
+    predicted = _replicas(target, running, usage / alone)
     # A raise goes ahead if the HPA would not answer it. Memory's always does, since the other choice is an OOM kill.
     if alone > now > 0 and predicted == replicas:
         return
@@ -73,10 +75,7 @@ def respect_autoscaler(drafts: list[Draft], target: Target, replicas: int) -> No
         _keep_threshold(sized, target, raising=alone > now > 0)
     proposed = counted_request(drafts, target)
 
-    effect = (
-        f"{spelled(resource, alone)} of {NAMES[resource]} alone would take HPA {target.hpa} from {replicas} to "
-        f"{predicted} replicas, or {_total(resource, predicted * alone)} against {_total(resource, replicas * now)} now"
-    )
+    effect = _effect(target, (replicas, now), (predicted, alone))
     offered = 0 < paired <= 100 or proposed == now
     for draft, request in zip(sized, wanted, strict=True):
         kept = spelled(resource, draft.dial(resource).new_request)
@@ -92,6 +91,15 @@ def respect_autoscaler(drafts: list[Draft], target: Target, replicas: int) -> No
         if offered:
             amount = request / 1000 if resource == "cpu" else request
             draft.hpa.append(HpaAdvice(target.hpa, resource, target.percent, paired, amount, replicas, predicted))
+
+
+def _effect(target: Target, before: tuple[int, int], after: tuple[int, int]) -> str:
+    """Each pair is a replica count and a pod's request."""
+    change = f"{spelled(target.resource, after[1])} of {NAMES[target.resource]} alone would"
+    if before[0] == after[0]:
+        return f"{change} make HPA {target.hpa} add replicas {'sooner' if after[1] < before[1] else 'later'}"
+    old, new = (_total(target.resource, replicas * request) for replicas, request in (before, after))
+    return f"{change} take HPA {target.hpa} from {before[0]} to {after[0]} replicas, or {new} against {old} now"
 
 
 def _keep_threshold(sized: list[Draft], target: Target, *, raising: bool) -> None:
@@ -122,4 +130,4 @@ def _replicas(target: Target, replicas: int, utilisation: float) -> int:
 
 
 def _total(resource: str, amount: int) -> str:
-    return f"{amount / 1000:g} cores" if resource == "cpu" else spelled(resource, amount)
+    return f"{round(amount / 1000, 2):g} cores" if resource == "cpu" else spelled(resource, amount)
