@@ -19,6 +19,7 @@ from trimtab.estimator.fleet import Fleet
 from trimtab.estimator.holds import HoldBook, to_hold
 from trimtab.estimator.ledger import Ledger
 from trimtab.estimator.model.cluster import ClusterModel
+from trimtab.estimator.plan import service as plan_service
 from trimtab.estimator.scores.weights import Weights
 from trimtab_schemas import subjects
 from trimtab_schemas.fit import EstimateRequest, FitAnswer, Hold, PlaceRequest
@@ -30,14 +31,21 @@ HOLDS = Gauge("trimtab_holds", "Placements whose hold has not expired.")
 PLACEMENTS = Counter("trimtab_placements", "Placement requests, by outcome.", ["outcome"])
 
 
+class EstimatorSettings(msgspec.Struct, frozen=True):
+    weights: Weights
+    hold_s: float
+    advice_every_s: float
+    extender_listen: tuple[str, int] | None
+
+
 class Estimator:
-    def __init__(self, worker: Worker, weights: Weights, hold_s: float, advice_every_s: float) -> None:
-        self._worker, self._weights, self._hold_s, self._advice_every_s = worker, weights, hold_s, advice_every_s
+    def __init__(self, worker: Worker, settings: EstimatorSettings) -> None:
+        self._worker, self._settings = worker, settings
         self._clusters = Clusters(worker, ClusterModel)
         self._fleet = Fleet(self._clusters.folds)
         self._book = HoldBook()
         self._ledger = Ledger(worker, self._book)
-        self._extender = Extender(self._book, weights)
+        self._extender = Extender(self._book, settings.weights)
         self._placing = asyncio.Lock()
         self._serving = False
 
@@ -45,8 +53,9 @@ class Estimator:
         worker = self._worker
         HOLDS.set_function(lambda: len(self._book.holds))
         worker.readiness.append(lambda: self._serving)
-        for prefix in ("/extender", "/extender/{cluster:.+}"):
-            worker.routes.append(web.post(prefix + "/{verb:filter|prioritize}", self._extend))
+        if address := self._settings.extender_listen:
+            paths = ("/extender/{verb:filter|prioritize}", "/extender/{cluster:.+}/{verb:filter|prioritize}")
+            await worker.listen(address, [web.post(path, self._extend) for path in paths])
         worker.spawn(self._ledger.follow())
         worker.spawn(self._serve_once_caught_up())
 
@@ -56,7 +65,8 @@ class Estimator:
         await self._ledger.caught_up.wait()
         await worker.serve(subjects.ESTIMATE, EstimateRequest, self._estimate)
         await worker.serve(subjects.PLACE, PlaceRequest, self._place)
-        await advice_service.start(worker, self._clusters, self._advice_every_s)
+        await advice_service.start(worker, self._clusters, self._settings.advice_every_s)
+        await plan_service.start(worker, self._clusters)
         worker.every(1, self._expire_holds)
         worker.every(PURGE_EVERY_S, self._ledger.purge_expired)
         self._serving = True
@@ -82,7 +92,7 @@ class Estimator:
                 if not outcome.grants:
                     PLACEMENTS.labels("granted" if result.granted else "refused").inc()
                     return result
-                result.expires_at = self._worker.now() + (request.hold_seconds or self._hold_s)
+                result.expires_at = self._worker.now() + (request.hold_seconds or self._settings.hold_s)
                 held = to_hold(outcome.grants)
                 hold = Hold(1, request.id, question, result.expires_at, held, replace(result, nodes=[]))
                 if await self._ledger.commit(number, hold):
@@ -110,7 +120,7 @@ class Estimator:
         return models.get(name) if self._serving and name not in self._fleet.doubts(self._worker.now()) else None
 
     def _answer(self, request: EstimateRequest) -> Outcome:
-        return answer(request, self._settled_models(), self._fleet.doubts(self._worker.now()), self._weights)
+        return answer(request, self._settled_models(), self._fleet.doubts(self._worker.now()), self._settings.weights)
 
     def _settled_models(self) -> dict[str, ClusterModel]:
         models = self._fleet.models
