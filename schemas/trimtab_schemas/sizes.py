@@ -1,8 +1,8 @@
 """What usage alone says that a container should request, before it is checked against the cluster."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Profile = Literal["safe", "lean"]
 
@@ -60,3 +60,5 @@ class SeriesFilter(Struct, omit_defaults=True, frozen=True, kw_only=True):
     profile: Profile | None = None
     """Default: the recommender's own."""
     with_days: bool = False
+    resize_interval_s: Annotated[float, Meta(gt=0)] = 86400
+    """How soon the CPU request will be set again. Under a day, it follows the last hours more closely."""

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from trimtab.recommender import distribution, readings, spans
-from trimtab.recommender.layout import COVERED, DAY, HEARD, HOUR, MICRO, OPEN_DAY, POD, POD_DAYS, SERIES
+from trimtab.recommender import distribution, readings, replicas, spans
+from trimtab.recommender.layout import COVERED, DAY, HEARD, HOUR, OPEN_DAY, POD, POD_DAYS, SERIES
 from trimtab.recommender.table import Table, group_by, run_starts
 from trimtab.usage.columns import SEPARATOR, Array, UsageColumns
 from trimtab_schemas.names import PARTITIONS, partition_of
@@ -157,9 +157,7 @@ class ClusterHistory:
         if "started_at" in rows.values:
             steady &= ~readings.starting(self.series, self.pods["series"][slots], times, rows)
         by_pod = by_pod if steady.all() else by_pod[steady[by_pod]]
-        microcores = np.rint(rows.values["cpu_cores"][by_pod] * MICRO).astype(np.int64)
-        sums = {"cpu_count": np.ones(len(by_pod), bool), "cpu_sum": microcores}
-        POD_DAYS.add(self.pods, slots[by_pod], times[by_pod], sums=sums, maxima={})
+        POD_DAYS.add(self.pods, slots[by_pod], times[by_pod], sum=readings.millionths(rows.values["cpu_cores"][by_pod]))
 
     def _finish(self, import_id: str, pod_slots: Array, series_slots: Array) -> None:
         lane = self.imports[import_id]
@@ -189,6 +187,7 @@ class ClusterHistory:
             # The series remembers what its gone pods covered, which keeps the guard bounded.
             gone = self._silent_pods(moment, owned)
             spans.unite(self.series, self.pods["series"][gone], self.pods["spans"][gone])
+            replicas.remember(self.series, self.pods, gone)
             self.pods.remove(gone)
         for table in (self.pods, self.series):
             table.remove(_silent(table, tick - SERIES_IDLE, owned))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trimtab.recommender.layout import BUCKETS, DAYS, LEVELS
+from trimtab.recommender.layout import BUCKETS, CPU_DAYS, LEVELS
 from trimtab.recommender.table import Table, run_lengths, run_starts, running_max
 from trimtab.usage.columns import Array
 
@@ -72,10 +72,10 @@ def absorb(lane: Table, lane_slots: Array, series: Table, slots: Array) -> None:
 
 
 def _close(series: Table, slots: Array, days: Array, histograms: Array) -> None:
-    places = DAYS.place(series, slots, days)
+    places = CPU_DAYS.place(series, slots, days)
     cells = slots[places >= 0], places[places >= 0]
-    series["day.quantiles"][cells], series["day.quantile_count"][cells] = summarise(
-        histograms[places >= 0], series["day.quantiles"][cells], series["day.quantile_count"][cells]
+    series["day.quantiles"][cells], series["day.reduced"][cells] = summarise(
+        histograms[places >= 0], series["day.quantiles"][cells], series["day.reduced"][cells]
     )
 
 

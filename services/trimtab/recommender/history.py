@@ -61,7 +61,7 @@ class History:
         for name, cluster in sorted(self.clusters.items()):
             if not wanted.clusters or name in wanted.clusters:
                 slots = _select(cluster, wanted, _mask(partitions))
-                sizes += sizes_of(cluster, slots, wanted.profile or profile, with_days=wanted.with_days)
+                sizes += sizes_of(cluster, slots, wanted, wanted.profile or profile)
         return sizes
 
     def _cluster(self, name: str) -> ClusterHistory:

@@ -11,32 +11,31 @@ MIB = 2**20
 MICRO = 1e6
 """CPU is summed in whole microcores and fractions in millionths, since integer sums do not depend on order."""
 
-LEVELS = np.array([0.25, 0.5, 0.7, 0.82, 0.9, 0.95, 0.98, 0.993])
+LEVELS = np.array([0.2, 0.5, 0.7, 0.82, 0.9, 0.95, 0.98])
 """The CPU quantiles that a day is reduced to when it closes."""
 BUCKETS = 160
 SPANS = 4
 
-_COUNT, _SUM, _PEAK = Column(np.uint32), Column(np.int64), Column(np.float32)
+_COUNT = _BITS = Column(np.uint32)
+_SUM, _PEAK, _QUANTILES = Column(np.int64), Column(np.float32), Column(np.float16, (len(LEVELS),))
 
-DAYS = Windows(
+CPU_DAYS = Windows(
     "day",
     DAY,
-    22,
-    {
-        "cpu_count": _COUNT,
-        "cpu_sum": _SUM,
-        "cpu_peak": _PEAK,
-        "memory_peak": _PEAK,
-        "quantiles": Column(np.float16, (len(LEVELS),)),
-        "quantile_count": _COUNT,
-    },
+    21,
+    {"hours": _BITS, "count": _COUNT, "sum": _SUM, "peak": _PEAK, "quantiles": _QUANTILES, "reduced": _COUNT},
 )
-HOURS = Windows("hour", HOUR, 3, {"cpu_count": _COUNT, "cpu_sum": _SUM, "cpu_peak": _PEAK, "memory_peak": _PEAK})
-STARTS = Windows("start", DAY, 3, {"cpu_peak": _PEAK, "memory_peak": _PEAK})
-KILLS = Windows("kill", DAY, 3, {"count": _COUNT, "limit": _PEAK})
-THROTTLING = Windows("throttling", DAY, 8, {"count": _COUNT, "sum": _SUM})
-AT_LIMIT = Windows("at_limit", DAY, 3, {"count": _COUNT, "limit": _PEAK})
-POD_DAYS = Windows("day", DAY, 2, {"cpu_count": _COUNT, "cpu_sum": _SUM})
+"""`hours` has a bit for each hour with a sample, and `reduced` counts the samples behind `quantiles`."""
+CPU_HOURS = Windows("hour", HOUR, 3, {"count": _COUNT, "sum": _SUM, "peak": _PEAK})
+MEMORY_DAYS = Windows("memory", DAY, 35, {"peak": _PEAK})
+"""Five weeks, to remember the end of last month."""
+STARTS = Windows("start", DAY, 3, {"cpu": _PEAK, "memory": _PEAK})
+KILLS = Windows("kill", DAY, 4, {"count": _COUNT, "limit": _PEAK})
+THROTTLING = Windows("throttling", DAY, 8, {"count": _COUNT, "sum": _SUM, "limit": _PEAK})
+AT_LIMIT = Windows("at_limit", DAY, 4, {"count": _COUNT, "limit": _PEAK})
+GONE_PODS = Windows("gone_pods", DAY, 2, {"busiest": _PEAK})
+"""The highest mean CPU of a pod that has been put away."""
+POD_DAYS = Windows("day", DAY, 2, {"count": _COUNT, "sum": _SUM})
 
 OPEN_DAY = {"open_day": Column(np.int32), "histogram": Column(np.uint32, (BUCKETS,))}
 HEARD = {"heard": Column(np.int32)}
@@ -44,7 +43,6 @@ COVERED = {"spans": Column(np.float64, (SPANS, 2))}
 
 SERIES = {
     "samples": Column(np.int64),
-    "cpu_samples": Column(np.int64),
     "memory_samples": Column(np.int64),
     "oldest": Column(np.float64),
     "newest": Column(np.float64),
@@ -52,8 +50,10 @@ SERIES = {
     "is_job": Column(np.bool_),
     **COVERED,
     **OPEN_DAY,
-    **DAYS.layout(),
-    **HOURS.layout(),
+    **CPU_DAYS.layout(),
+    **CPU_HOURS.layout(),
+    **MEMORY_DAYS.layout(),
+    **GONE_PODS.layout(),
     **STARTS.layout(),
     **KILLS.layout(),
     **THROTTLING.layout(),

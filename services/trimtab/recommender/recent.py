@@ -1,43 +1,110 @@
-"""What the forecasts read: the newest days and hours of some series, with the open day summarised like the others."""
+"""What the forecasts read. Arrays are [day, series], newest day first, and a day without data holds zeros."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from trimtab.recommender import distribution
-from trimtab.recommender.layout import DAYS, MICRO
+from trimtab.recommender.layout import CPU_DAYS, DAY, HOUR, MICRO
 from trimtab.recommender.table import Table
 from trimtab.usage.columns import Array
 
+WEEK = 7
+
 
 @dataclass(frozen=True)
-class Recent:
-    """Arrays of [series, day], newest day first. A day without data holds zeros."""
-
-    day: Array
-    cpu_count: Array
-    cpu_mean: Array
-    cpu_peak: Array
+class RecentCpu:
+    age: Array
+    """In calendar days before the newest."""
+    covered: Array
+    """The share of the day's hours that have a sample."""
+    elapsed: Array
+    """[series]: the share of the newest day that has passed."""
+    mean: Array
+    peak: Array
     quantiles: Array
-    memory_peak: Array
+    """[level, day, series]"""
+    hour_mean: Array
+    hour_peak: Array
+    """[series]: over the last hour or so."""
 
 
-def recent(series: Table, slots: Array) -> Recent:
-    count, peak = series["day.cpu_count"][slots].astype(np.float32), series["day.cpu_peak"][slots]
-    mean = (series["day.cpu_sum"][slots] / (MICRO * np.maximum(count, 1))).astype(np.float32)
-    quantiles, reduced = series["day.quantiles"][slots].astype(np.float32), series["day.quantile_count"][slots]
-    places = DAYS.place(series, slots, series["open_day"][slots])
-    rows = np.flatnonzero((places >= 0) & (series["open_day"][slots] > 0))
-    cells = rows, places[rows]
-    quantiles[cells], reduced[cells] = distribution.summarise(
-        series["histogram"][slots[rows]], quantiles[cells], reduced[cells]
-    )
-    quantiles[reduced == 0] = np.inf
-    return Recent(
-        series["day"][slots],
-        count,
+@dataclass(frozen=True)
+class RecentMemory:
+    age: Array
+    elapsed: Array
+    peak: Array
+
+
+def by_day(series: Table, name: str, slots: Array, dtype: type = np.float32) -> Array:
+    return np.ascontiguousarray(series[name].take(slots, axis=0).T, dtype)
+
+
+def recent_memory(series: Table, slots: Array) -> RecentMemory:
+    days = by_day(series, "memory", slots, np.int32)
+    elapsed = np.minimum(series["newest"][slots] / DAY - (days[0] - 1), 1)
+    return RecentMemory(days[0] - days, elapsed, by_day(series, "memory.peak", slots))
+
+
+def recent_cpu(series: Table, slots: Array) -> RecentCpu:
+    days, peak = by_day(series, "day", slots, np.int32), by_day(series, "day.peak", slots)
+    mean = by_day(series, "day.sum", slots) / (MICRO * np.maximum(by_day(series, "day.count", slots), 1))
+    hours = by_day(series, "day.hours", slots, np.uint32)
+    return RecentCpu(
+        days[0] - days,
+        np.bitwise_count(hours) * np.float32(HOUR / DAY),
+        np.frexp(hours[0])[1] * np.float32(HOUR / DAY),
         mean,
         peak,
-        np.minimum(quantiles, peak[:, :, None]),
-        series["day.memory_peak"][slots],
+        np.minimum(_quantiles(series, slots), peak),
+        *_last_hour(series, slots),
     )
+
+
+def _quantiles(series: Table, slots: Array) -> Array:
+    """The open day is reduced like the others. A day known only from late rows is taken to sit at its peak."""
+    quantiles, reduced = series["day.quantiles"].take(slots, axis=0), series["day.reduced"].take(slots, axis=0)
+    open_days = series["open_day"][slots]
+    places = CPU_DAYS.place(series, slots, open_days)
+    rows = np.flatnonzero((places >= 0) & (open_days > 0))
+    cells = rows, places[rows]
+    histograms = series["histogram"].take(slots[rows], axis=0)
+    quantiles[cells], reduced[cells] = distribution.summarise(histograms, quantiles[cells], reduced[cells])
+    quantiles[reduced == 0] = np.finfo(quantiles.dtype).max
+    return np.ascontiguousarray(quantiles.T, np.float32)
+
+
+def _last_hour(series: Table, slots: Array) -> tuple[Array, Array]:
+    """The hour before fills in for the part of the newest hour that has not happened yet."""
+    hours, counts, sums, peaks = (by_day(series, f"hour{field}", slots) for field in ("", ".count", ".sum", ".peak"))
+    missing = np.clip(1 - counts[0] / np.maximum(counts[1], 1), 0, 1) * (hours[0] - hours[1] == 1)
+    mean = (sums[0] + missing * sums[1]) / (MICRO * np.maximum(counts[0] + missing * counts[1], 1))
+    return mean, np.maximum(peaks[0], peaks[1] * (missing > 0.25))
+
+
+def normalised(weights: Array) -> Array:
+    return np.asarray(weights / np.maximum(weights.sum(axis=0), np.float32(1e-12)))
+
+
+def weighted(weights: Array, values: Array) -> Array:
+    return np.asarray(np.einsum("ds,ds->s", weights, values))
+
+
+def weekly_level(levels: Array, age: Array) -> Array:
+    """The highest level that the week brings back, so that a size read on Sunday covers Monday.
+
+    That is one reached on four of the last seven days, on one weekday three weeks running, or on the coming
+    day's weekday two weeks running.
+    """
+    top_four = np.zeros((4, levels.shape[1]), levels.dtype)
+    for level in levels[:WEEK]:
+        for rank in range(4):
+            top_four[rank], level = np.maximum(top_four[rank], level), np.minimum(top_four[rank], level)
+    calendar = levels[: 3 * WEEK].copy()
+    if len(gaps := np.flatnonzero(age[3 * WEEK - 1] != 3 * WEEK - 1)):
+        spread = np.zeros((3 * WEEK + 1, len(gaps)), levels.dtype)
+        np.put_along_axis(spread, np.minimum(age[: 3 * WEEK, gaps], 3 * WEEK), calendar[:, gaps], axis=0)
+        calendar[:, gaps] = spread[:-1]
+    every_week = calendar.reshape(3, WEEK, -1).min(axis=0).max(axis=0)
+    tomorrow = np.minimum(calendar[WEEK - 1], calendar[2 * WEEK - 1])
+    return np.asarray(np.maximum(top_four[-1], np.maximum(every_week, tomorrow)))

@@ -1,49 +1,179 @@
-"""From a series' history to its size, with the reasons."""
+"""From each series' history to its Size: the forecasts, what trouble adds to them, and how far to trust them."""
+
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
+from trimtab.kube.snapshot import collector_paused
+from trimtab.recommender import cpu, memory, reasons, replicas
 from trimtab.recommender.cluster import ClusterHistory
-from trimtab.recommender.layout import DAY, MIB
-from trimtab.recommender.recent import recent
+from trimtab.recommender.cpu import FINE_STEPS, MILLI
+from trimtab.recommender.layout import DAY, HOUR, MIB, MICRO
+from trimtab.recommender.recent import WEEK, RecentCpu, RecentMemory, recent_cpu, recent_memory
+from trimtab.recommender.table import Table
+from trimtab.recommender.trouble import Trouble, trouble
 from trimtab.usage.columns import SEPARATOR, Array
-from trimtab_schemas.sizes import Day, Profile, Size
+from trimtab_schemas.sizes import Day, Profile, SeriesFilter, Size
 
 FEWEST_SAMPLES = 8
+"""To propose anything."""
+FEWEST_FOR_A_CUT = 100
+KILL_MARGIN = 1.25
+KILL_EXTRA = 100 * MIB
+STARTUP_MARGIN = 1.1
+BUSIEST_POD_MARGIN = 1.15
+LIMIT_MARGIN = 1.25
+PINNED_LIMIT_MARGIN = 1.5
+
+_SERIES_AT_ONCE = 2048
+"""Keeps the working arrays in the processor's cache."""
+
+Fields = dict[str, list[Any]]
 
 
-def sizes_of(cluster: ClusterHistory, slots: Array, profile: Profile, *, with_days: bool) -> list[Size]:
-    series, seen = cluster.series, recent(cluster.series, slots)
-    cpu = np.ceil(np.maximum(seen.quantiles[:, :7, 4].max(axis=1) * 1.1, 0.01) * 1000).astype(float) / 1000
-    peak = np.maximum(seen.memory_peak[:, :14].max(axis=1) * 1.15, series["kill.limit"][slots].max(axis=1) * 1.25)
-    memory = np.ceil(peak / MIB).astype(np.int64) * MIB
-    sizes = []
-    for row, slot in enumerate(slots.tolist()):
-        samples, kills = int(series["samples"][slot]), int(series["kill.count"][slot].sum())
-        enough = samples >= FEWEST_SAMPLES
-        covered = float(series["newest"][slot] - series["oldest"][slot]) / DAY
-        namespace, kind, workload, container = series.keys[slot].split(SEPARATOR)
-        size = Size(
-            cluster.name,
-            namespace,
-            kind,
-            workload,
-            container,
-            float(cpu[row]) if enough else None,
-            int(memory[row]) if enough or kills else None,
-            samples,
-            ("OOM-killed",) if kills else () if enough else (f"too little data: {samples} samples",),
-            oom_kills=kills,
-            days_covered=covered,
-            newest_sample=float(series["newest"][slot]),
-            low_confidence=covered < 6.9,
-            cpu_mean_cores=float(seen.cpu_mean[row, 0]),
-        )
-        size.safe_memory_bytes = size.lean_memory_bytes = size.memory_bytes
-        if with_days:
-            days = zip(
-                *(a[row, ::-1].tolist() for a in (seen.day, seen.cpu_mean, seen.cpu_peak, seen.memory_peak)),
-                strict=True,
-            )
-            size.days = tuple(Day((day - 1) * DAY, mean, top, int(used)) for day, mean, top, used in days if day)
-        sizes.append(size)
+def sizes_of(cluster: ClusterHistory, slots: Array, wanted: SeriesFilter, profile: Profile) -> list[Size]:
+    series, sizes = cluster.series, []
+    busiest = replicas.busiest(series, cluster.pods)
+    importing = np.zeros(len(busiest), bool)
+    for lane in cluster.imports.values():
+        importing[series.find(list(lane.series.slot_of))] = True
+    with collector_paused():
+        for start in range(0, len(slots), _SERIES_AT_ONCE):
+            part = slots[start : start + _SERIES_AT_ONCE]
+            fields = _fields(series, part, busiest[part], wanted, profile)
+            fields["importing"] = importing[part].tolist()
+            names = SEPARATOR.join(series.keys_at(part)).split(SEPARATOR)
+            fields |= {name: names[n::4] for n, name in enumerate(("namespace", "kind", "workload", "container"))}
+            sizes += map(Size, repeat(cluster.name), *(fields[name] for name in Size.__struct_fields__[1:]))
     return sizes
+
+
+def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, profile: Profile) -> Fields:
+    seen_cpu, seen_memory, met = recent_cpu(series, slots), recent_memory(series, slots), trouble(series, slots)
+    cpu_samples, memory_samples = series["day.count"][slots].sum(axis=1), series["memory_samples"][slots]
+    days = _days_covered(series, slots, seen_cpu, seen_memory)
+    # A few minutes may be missing from a full week, since the last sample stands for the step after it.
+    short = days < WEEK - HOUR / DAY
+    fewest = np.minimum(cpu_samples, memory_samples).astype(np.int64)
+    unsure = short | (np.maximum(cpu_samples, memory_samples) < FEWEST_FOR_A_CUT)
+
+    cpu_known, memory_known = (
+        cpu_samples >= FEWEST_SAMPLES,
+        (memory_samples >= FEWEST_SAMPLES) & seen_memory.peak.any(0),
+    )
+    cpu_fields, cpu_rule = _cpu_fields(seen_cpu, met, busiest, cpu_known, unsure, wanted.resize_interval_s)
+    memory_fields, memory_rule = _memory_fields(seen_memory, met, memory_known, unsure, profile)
+    few = np.where((fewest < FEWEST_FOR_A_CUT) | ~memory_known, np.minimum(fewest, FEWEST_FOR_A_CUT), -1)
+    hours = np.where(short, np.rint(days * 24), -1).astype(np.int64)
+    why = list(map(reasons.usual, cpu_rule.tolist(), memory_rule.tolist(), few.tolist(), hours.tolist()))
+    _add_trouble(why, met, cpu_fields)
+    return {
+        **cpu_fields,
+        **memory_fields,
+        "samples": series["samples"][slots].tolist(),
+        "reasons": why,
+        "days_covered": days.round(2).tolist(),
+        "newest_sample": series["newest"][slots].tolist(),
+        "low_confidence": unsure.tolist(),
+        "days": [_days(series, slot) for slot in slots.tolist()] if wanted.with_days else [()] * len(slots),
+    }
+
+
+def _days_covered(series: Table, slots: Array, seen_cpu: RecentCpu, seen_memory: RecentMemory) -> Array:
+    """The time from the oldest sample to the newest, but no more than the days that have data."""
+    with_data = np.maximum((seen_cpu.covered > 0).sum(axis=0), (seen_memory.peak > 0).sum(axis=0))
+    return np.asarray(np.minimum((series["newest"][slots] - series["oldest"][slots]) / DAY, with_data))
+
+
+def _cpu_fields(
+    seen: RecentCpu, met: Trouble, busiest: Array, known: Array, unsure: Array, interval_s: float
+) -> tuple[Fields, Array]:
+    cores, rule = cpu.request(seen, interval_s)
+    uneven = np.flatnonzero(busiest > cores)
+    cores[uneven] = cpu.STEPS.up(BUSIEST_POD_MARGIN * MILLI * busiest[uneven]) / MILLI
+    rule[uneven] = cpu.Rule.BUSIEST_POD
+    mean, peak = cpu.weekly_mean(seen).astype(np.float64), seen.peak.max(axis=0)
+    limit = LIMIT_MARGIN * np.maximum(peak, met.startup_cpu)
+    limit = np.maximum(limit, np.maximum(PINNED_LIMIT_MARGIN * met.pinned_at, met.throttled_under))
+    lower = np.minimum(mean.round(3), cores)
+    upper = np.maximum(np.ceil(cpu.sustained_ceiling(seen) * MILLI).astype(np.float64) / MILLI, cores) * (1 + unsure)
+    fields = {
+        "cpu_cores": _or_null(cores, known),
+        "cpu_bounds": _pairs(lower, upper, known),
+        "cpu_limit_cores": _or_null(np.maximum(FINE_STEPS.up(limit * MILLI) / MILLI, cores), known),
+        "cpu_mean_cores": _or_null(mean.round(4), seen.covered[0] > 0),
+        "startup_cpu_cores": _or_null(met.startup_cpu.astype(np.float64).round(3), met.startup_cpu > 0),
+        "throttled_fraction": _or_null(met.throttled.round(4), ~np.isnan(met.throttled)),
+        "cpu_held_down": (met.is_throttled | (met.pinned_at > 0)).tolist(),
+    }
+    return fields, np.where(known, rule, reasons.TOO_LITTLE)
+
+
+def _memory_fields(
+    seen: RecentMemory, met: Trouble, known: Array, unsure: Array, profile: Profile
+) -> tuple[Fields, Array]:
+    # Raising from the limit in force, not from the last proposal, keeps repeated kills from compounding.
+    killed_at = np.where(met.killed_at > 0, met.killed_at, memory.peak_within(seen, memory.SAFE_DAYS)) * (met.kills > 0)
+    after_kill = np.maximum(KILL_MARGIN * killed_at, killed_at + KILL_EXTRA) * (killed_at > 0)
+    known = known | (killed_at > 0)
+    sizes, rules = {}, {}
+    for name, (size, rule) in (("safe", memory.safe(seen)), ("lean", memory.lean(seen))):
+        for cause, least in (
+            (memory.Rule.STARTUP, STARTUP_MARGIN * met.startup_memory),
+            (memory.Rule.KILL, after_kill),
+        ):
+            rule[least > size] = cause
+            size = np.maximum(size, least)
+        sizes[name], rules[name] = memory.in_steps(size), rule
+    sizes["lean"] = np.minimum(sizes["lean"], sizes["safe"])
+    highest = np.maximum(seen.peak.max(axis=0), met.startup_memory)
+    limit = np.maximum(memory.in_steps(LIMIT_MARGIN * highest), sizes["safe"])
+    lower = np.minimum(np.maximum(seen.peak[0], killed_at).astype(np.int64), sizes["lean"])
+    both = {f"{name}_memory_bytes": _or_null(size, known) for name, size in sizes.items()}
+    fields = {
+        **both,
+        "memory_bytes": both[f"{profile}_memory_bytes"],
+        "memory_bounds": _pairs(lower, limit * (1 + unsure), known),
+        "memory_limit_bytes": _or_null(limit, known),
+        "oom_kills": met.kills.tolist(),
+    }
+    return fields, np.where(known, rules[profile], reasons.TOO_LITTLE)
+
+
+def _add_trouble(why: list[tuple[str, ...]], met: Trouble, cpu_fields: Fields) -> None:
+    for row in np.flatnonzero(met.startup_cpu).tolist():
+        if (startup := cpu_fields["startup_cpu_cores"][row]) > 2 * (cpu_fields["cpu_cores"][row] or 0):
+            why[row] += (reasons.starts_hard(startup),)
+    for row in np.flatnonzero(cpu_fields["cpu_held_down"]).tolist():
+        why[row] += (reasons.held_down(float(met.throttled[row]), float(met.pinned_at[row])),)
+    for row in np.flatnonzero(met.kills).tolist():
+        why[row] = (reasons.killed(int(met.kills[row]), float(met.killed_at[row])), *why[row])
+
+
+def _or_null(values: Array, known: Array) -> list[Any]:
+    if not known.any():
+        return [None] * len(known)
+    return _blank(values.tolist(), known)
+
+
+def _pairs(lower: Array, upper: Array, known: Array) -> list[Any]:
+    return _blank(list(zip(lower.tolist(), upper.tolist(), strict=True)), known)
+
+
+def _blank(values: list[Any], known: Array) -> list[Any]:
+    for row in np.flatnonzero(~known).tolist():
+        values[row] = None
+    return values
+
+
+def _days(series: Table, slot: int) -> tuple[Day, ...]:
+    days, counts, sums, peaks = (series[f"day{field}"][slot].tolist() for field in ("", ".count", ".sum", ".peak"))
+    cores = {
+        day: (round(total / count / MICRO, 4), round(peak, 4))
+        for day, count, total, peak in zip(days, counts, sums, peaks, strict=True)
+        if day
+    }
+    used = dict(zip(series["memory"][slot].tolist(), map(int, series["memory.peak"][slot].tolist()), strict=True))
+    shown = sorted({*cores, *used} - {0})[-len(days) :]
+    return tuple(Day((day - 1) * DAY, *cores.get(day, (None, None)), used.get(day)) for day in shown)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trimtab.recommender.table import Column, Table, run_starts
+from trimtab.recommender.table import Column, Table, run_lengths, run_starts
 from trimtab.usage.columns import Array
 
 
@@ -34,21 +34,19 @@ class Windows:
     def number(self, times: Array) -> Array:
         return times.astype(np.int64) // self.seconds + 1
 
-    def add(
-        self, table: Table, slots: Array, times: Array, *, sums: Mapping[str, Array], maxima: Mapping[str, Array]
-    ) -> None:
-        """Fold rows into their windows. Rows that are grouped by slot are the fastest."""
+    def add(self, table: Table, slots: Array, times: Array, **values: Array) -> None:
+        """Fold rows into their windows. A field that is a float keeps the highest value, and a count needs none."""
         if not len(slots):
             return
         numbers = self.number(times)
         starts = run_starts(slots, numbers)
         cells = self._open(table, slots[starts], numbers[starts])
-        kept = cells >= 0
-        for combine, fields in ((np.add, sums), (np.maximum, maxima)):
-            for field, values in fields.items():
-                column = table[f"{self.name}.{field}"].reshape(-1)
-                totals = combine.reduceat(values, starts, dtype=np.int64 if combine is np.add else None)
-                combine.at(column, cells[kept], totals[kept].astype(column.dtype))
+        kept: Array | slice = slice(None) if cells.min() >= 0 else cells >= 0
+        for field in self.fields.keys() & {"count", *values}:
+            column = table[f"{self.name}.{field}"].reshape(-1)
+            combine = np.maximum if column.dtype.kind == "f" else np.bitwise_or if field == "hours" else np.add
+            totals = run_lengths(starts, len(slots)) if field == "count" else combine.reduceat(values[field], starts)
+            combine.at(column, cells[kept], totals[kept].astype(column.dtype))
 
     def place(self, table: Table, slots: Array, numbers: Array) -> Array:
         """Where each window is among its series' windows, or -1."""
