@@ -155,8 +155,11 @@ class Gathered:
     sizes: list[Size] = field(default_factory=list)
 
 
-def gather(inputs: Inputs, with_days: bool = False) -> Gathered:
-    """Read the inputs, and vet each size that has a cluster. Fails only if no cluster gives an answer."""
+def gather(inputs: Inputs, with_days: bool = False, *, usage_optional: bool = False) -> Gathered:
+    """Read the inputs, and vet each size that has a cluster. Fails only if no cluster gives an answer.
+
+    With `usage_optional`, a cluster's objects alone count as an answer.
+    """
     request = inputs.request(with_days=with_days)
     if inputs.asks_pipeline:
         from trimtab.cli.sources.pipeline import ask_pipeline
@@ -164,20 +167,20 @@ def gather(inputs: Inputs, with_days: bool = False) -> Gathered:
         page = ask_pipeline(inputs.bus.settings(), request)
         gathered = Gathered(page.recommendations, page.as_of, page.problems)
     else:
-        gathered = _gather_here(inputs, request)
+        gathered = _gather_here(inputs, request, usage_optional)
     for cluster, problem in gathered.problems.items():
         note(f"cluster {cluster}: {problem}")
     return gathered
 
 
-def _gather_here(inputs: Inputs, request: AdviceRequest) -> Gathered:
+def _gather_here(inputs: Inputs, request: AdviceRequest, usage_optional: bool) -> Gathered:
     from trimtab.cli.sources.fleet import read_fleet
     from trimtab.estimator.advice.answer import answer, joined
     from trimtab.kube.selectors import parse_selector
     from trimtab.kube.snapshot import collector_paused
 
     selector = parse_selector(request.selector) if request.selector else None
-    fleet = read_fleet(inputs, request)
+    fleet = read_fleet(inputs, request, usage_optional=usage_optional)
     if selector and not fleet.clusters:
         raise InputError("--selector needs the cluster's objects: add --snapshot or --context")
     vetters: dict[str, Vet] = {}

@@ -38,7 +38,7 @@ class Fleet:
             note(f"{origin}: refused {rows:,} {'row' if rows == 1 else 'rows'}: {cause}")
 
 
-def read_fleet(inputs: Inputs, request: AdviceRequest) -> Fleet:
+def read_fleet(inputs: Inputs, request: AdviceRequest, *, usage_optional: bool) -> Fleet:
     fleet, default = Fleet(), inputs.cluster or DEFAULT_CLUSTER
     if inputs.bus.nats:
         note("--nats is not used, since files were given")
@@ -57,7 +57,8 @@ def read_fleet(inputs: Inputs, request: AdviceRequest) -> Fleet:
     filed = {cluster for cluster, _ in files}
     wanting = [name for name in known or [name or default for name in urls] if name not in filed]
     for name in [name for name in wanting if name not in contexts and name not in urls and "" not in urls]:
-        fleet.failures[name] = InputError("a snapshot holds no usage: add --usage FILE or --prometheus URL")
+        if not usage_optional:
+            fleet.failures[name] = InputError("a snapshot holds no usage: add --usage FILE or --prometheus URL")
         wanting.remove(name)
     if contexts or wanting:
         from trimtab.cli.sources.live import read_live
@@ -65,7 +66,9 @@ def read_fleet(inputs: Inputs, request: AdviceRequest) -> Fleet:
         read_live(fleet, inputs, contexts, wanting, request.namespaces)
     for name, snapshot in fleet.clusters.items():
         fleet.ingest(name, fleet.kills.others_in(snapshot, time.time()), f"cluster {name}")
-    _size(fleet, request, {*known, *filed, *wanting}, wanting)
+    if not (usage_optional and fleet.clusters) and fleet.failures.keys() >= {*known, *filed, *wanting}:
+        raise _no_answer(fleet)
+    _size(fleet, request, wanting)
     return fleet
 
 
@@ -116,13 +119,15 @@ def _read_file(fleet: Fleet, cluster: str, path: Path) -> None:
     fleet.ingest(cluster, replace(file.columns, import_id=str(path), import_done=True), str(path))
 
 
-def _size(fleet: Fleet, request: AdviceRequest, names: Collection[str], scraped: Collection[str]) -> None:
+def _no_answer(fleet: Fleet) -> TrimtabError:
+    if len(fleet.failures) == 1:
+        return next(iter(fleet.failures.values()))
+    causes = (f"  {name}: {error}" for name, error in sorted(fleet.failures.items()))
+    return TrimtabError("\n".join(["no cluster gave an answer", *causes]))
+
+
+def _size(fleet: Fleet, request: AdviceRequest, scraped: Collection[str]) -> None:
     failed = {name: str(error) for name, error in fleet.failures.items()}
-    if len(failed) == len(names):
-        if len(failed) == 1:
-            raise next(iter(fleet.failures.values()))
-        causes = (f"  {name}: {cause}" for name, cause in joined(fleet.problems, failed).items())
-        raise TrimtabError("\n".join(["no cluster gave an answer", *causes]))
     fleet.sizes = [size for size in fleet.history.sizes(sizes_wanted(request)) if size.cluster not in failed]
     for size in fleet.sizes:
         if caveat := fleet.caveats.get(size.cluster):

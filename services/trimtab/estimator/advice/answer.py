@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from trimtab.estimator.advice.unvetted import as_advice
 from trimtab_schemas.advice import Advice, AdviceRequest
 from trimtab_schemas.sizes import SeriesFilter, Size
@@ -17,9 +19,7 @@ _pod = attrgetter("cluster", "namespace", "kind", "workload")
 
 def sizes_wanted(request: AdviceRequest) -> SeriesFilter:
     """Whole namespaces, since a workload's advice depends on what its neighbours take of the quota."""
-    return SeriesFilter(
-        clusters=request.clusters, namespaces=request.namespaces, profile=request.profile, with_days=request.with_days
-    )
+    return replace(request, workloads=())
 
 
 def answer(

@@ -1,19 +1,27 @@
 """Cuts a round into pages that each fit a message, and keeps them while a client reads on."""
 
+import asyncio
 import re
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import Protocol
 from uuid import uuid4
 
 import msgspec
 
-from trimtab.bus.requests import Unavailable
+from trimtab.bus.requests import NoResponder, Unavailable, request_bytes
+from trimtab.bus.worker import Worker
 from trimtab.errors import InputError
 from trimtab_schemas.advice import AdvicePage
+from trimtab_schemas.subjects import Subject
 
 KEPT_S = 120
 MOST_KEPT_BYTES = 512 * 2**20
-GONE = "that page's round is no longer kept; ask again without `page`"
+_GONE = "that page's round is no longer kept; ask again without `page`"
 _PAGE_NAME = re.compile(r"((.{1,300})/[0-9a-f]{12})/([0-9]{1,9})")
 _ROOM_FOR_NAME = 400
+_ROUNDS_AT_ONCE = 2
+_MOST_WAITING = 64
 
 
 def paginate(whole: AdvicePage, name: str, max_bytes: int) -> list[bytes]:
@@ -41,10 +49,6 @@ def _parsed(page: str) -> re.Match[str]:
     return match
 
 
-def holder_of(page: str) -> str:
-    return _parsed(page)[2]
-
-
 class PageStore:
     def __init__(self, holder: str) -> None:
         self._holder = holder
@@ -62,7 +66,7 @@ class PageStore:
     def page(self, page: str, now: float) -> bytes:
         name, _, number = _parsed(page).groups()
         if name not in self._rounds or int(number) >= len(self._rounds[name][0]):
-            raise Unavailable(GONE)
+            raise Unavailable(_GONE)
         pages, _ = self._rounds.pop(name)
         self._rounds[name] = pages, now
         return pages[int(number)]
@@ -73,3 +77,52 @@ class PageStore:
             if now - read_at > KEPT_S or kept > MOST_KEPT_BYTES:
                 del self._rounds[name]
             kept += sum(map(len, pages))
+
+
+class Paged(Protocol):
+    @property
+    def page(self) -> str: ...
+
+
+class Pager:
+    """Answers a subject whose replies come in pages. Replicas pass each other's pages on over `subject`."""
+
+    def __init__(self, worker: Worker, subject: Subject, request_type: type[Paged]) -> None:
+        self._worker, self._subject, self._request_type = worker, subject, request_type
+        self._store = PageStore(worker.id)
+        self._turns, self._waiting = asyncio.Semaphore(_ROUNDS_AT_ONCE), 0
+
+    async def start(self) -> None:
+        await self._worker.serve_own(self._subject, self._worker.id, self._request_type, self._own_page)
+        self._worker.every(KEPT_S / 4, self._expire_pages)
+
+    async def answer(self, request: Paged, make_pages: Callable[[str], Awaitable[list[bytes]]]) -> bytes:
+        """`make_pages(name)` makes a new round, in which page n - 1 names `name/n` as its next."""
+        if request.page:
+            return await self._page(request)
+        if self._waiting >= _MOST_WAITING:
+            raise Unavailable(f"more than {_MOST_WAITING} requests are waiting")
+        name = self._store.new_name()
+        self._waiting += 1
+        try:
+            async with self._turns:
+                pages = await make_pages(name)
+        finally:
+            self._waiting -= 1
+        self._store.keep(name, pages, monotonic())
+        return pages[0]
+
+    async def _page(self, request: Paged) -> bytes:
+        """Any replica may be asked for the next page, and only the one that made the round has it."""
+        if (holder := _parsed(request.page)[2]) == self._worker.id:
+            return self._own_page(request, holder)
+        try:
+            return await request_bytes(self._worker.bus, self._subject.of(holder), request)
+        except NoResponder:
+            raise Unavailable(_GONE) from None
+
+    def _own_page(self, request: Paged, _holder: str) -> bytes:
+        return self._store.page(request.page, monotonic())
+
+    async def _expire_pages(self) -> None:
+        self._store.expire(monotonic())

@@ -11,12 +11,12 @@ from prometheus_client import Gauge
 from trimtab.bus.child import in_child
 from trimtab.bus.log import read_latest
 from trimtab.bus.objects import Clusters
-from trimtab.bus.requests import NoResponder, Unavailable, request_bytes
+from trimtab.bus.requests import Unavailable
 from trimtab.bus.usage import collect_sizes, decode_sizes
 from trimtab.bus.worker import Worker
 from trimtab.estimator.advice.answer import Vet, answer, joined, sizes_wanted, staleness
 from trimtab.estimator.advice.engine import Verdicts, vet
-from trimtab.estimator.advice.pages import GONE, PageStore, holder_of, paginate
+from trimtab.estimator.advice.pages import Pager, paginate
 from trimtab.estimator.model.cluster import ClusterModel
 from trimtab.kube.selectors import parse_selector
 from trimtab_schemas import subjects
@@ -28,8 +28,6 @@ ROUND_EVERY_S = 10
 _REST_AFTER_ROUND = 5
 """Rounds of a large fleet are spaced out to this many times their own length."""
 _PAUSE_BETWEEN_PAGES_S = 0.02
-_ROUNDS_AT_ONCE = 2
-_MOST_WAITING = 64
 _UNTRUSTED = {
     "stale": "its watcher is silent, so sizes were vetted against the objects last seen",
     "listing": "its objects are still being listed, so sizes are not vetted",
@@ -41,7 +39,7 @@ LAST_ROUND = Gauge("trimtab_advice_round_timestamp_seconds", "When this estimato
 async def start(worker: Worker, clusters: Clusters[ClusterModel], round_every_s: float = ROUND_EVERY_S) -> None:
     """Call once the object log has been read to its end."""
     service = _Service(worker, clusters)
-    await worker.serve_own(subjects.PAGES, worker.id, AdviceRequest, service.own_page)
+    await service.pager.start()
     await worker.serve(subjects.RECOMMEND, AdviceRequest, service.recommend)
     worker.every(round_every_s, service.advice_round, at_once=True)
 
@@ -89,36 +87,11 @@ async def _read_verdicts(worker: Worker, now: float) -> Verdicts:
 class _Service:
     def __init__(self, worker: Worker, clusters: Clusters[ClusterModel]) -> None:
         self._worker, self._clusters = worker, clusters
-        self._store = PageStore(worker.id)
-        self._turns, self._waiting = asyncio.Semaphore(_ROUNDS_AT_ONCE), 0
+        self.pager = Pager(worker, subjects.PAGES, AdviceRequest)
         self._rest_until = 0.0
 
     async def recommend(self, request: AdviceRequest) -> bytes:
-        if request.page:
-            return await self._page(request)
-        if self._waiting >= _MOST_WAITING:
-            raise Unavailable(f"more than {_MOST_WAITING} requests for advice are waiting")
-        name = self._store.new_name()
-        self._waiting += 1
-        try:
-            async with self._turns:
-                pages = await self._pages(request, name)
-        finally:
-            self._waiting -= 1
-        self._store.keep(name, pages, monotonic())
-        return pages[0]
-
-    def own_page(self, request: AdviceRequest, _holder: str = "") -> bytes:
-        return self._store.page(request.page, monotonic())
-
-    async def _page(self, request: AdviceRequest) -> bytes:
-        """Any replica may be asked for the next page, and only the one that made the round has it."""
-        if (holder := holder_of(request.page)) == self._worker.id:
-            return self.own_page(request)
-        try:
-            return await request_bytes(self._worker.bus, subjects.PAGES.of(holder), request)
-        except NoResponder:
-            raise Unavailable(GONE) from None
+        return await self.pager.answer(request, partial(self._pages, request))
 
     async def _pages(self, request: AdviceRequest, name: str) -> list[bytes]:
         advise, size = await prepare_advice(self._worker, self._clusters, request), self._worker.bus.max_body
@@ -126,7 +99,6 @@ class _Service:
 
     async def advice_round(self) -> None:
         worker, began = self._worker, monotonic()
-        self._store.expire(began)
         if began < self._rest_until:
             return
         for cluster, fold in sorted(self._clusters.folds.items()):
