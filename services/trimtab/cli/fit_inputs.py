@@ -100,11 +100,11 @@ class WorkloadOptions:
 
 def _pod_with(requests: dict[str, str]) -> bytes:
     from trimtab.estimator.candidates import read_candidates
-    from trimtab.kube.quantity import parse
+    from trimtab.kube.quantity import millis
 
     for name, quantity in requests.items():
         try:
-            parse(quantity)
+            millis(quantity)
         except InputError as error:
             raise InputError(f"--{name if name in ('cpu', 'memory') else 'resource'}: {error}") from None
     container = {"name": "replica", "resources": {"requests": requests}}

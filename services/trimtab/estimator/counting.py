@@ -21,7 +21,7 @@ class Count:
         if filtered.cohesions:
             self._join_the_first(weights)
         if filtered.balances:
-            self._cell, self._cell_room, self._balances = self._cells()
+            self._cell, self._cell_room, self._balances = self._cells(most)
             self._placed = fill(self._cell_room, self._balances, most)
             self.total = int(self._placed.sum())
             self.order_dependent |= len(filtered.balances) > 1 and self.total > 0
@@ -70,10 +70,10 @@ class Count:
         self.order_dependent = has_choice and (bool(filtered.balances) or bool(rooms.min() != rooms.max()))
         self._room = self._room * (group == group[first])
 
-    def _cells(self) -> tuple[Ints, Ints, list[Balance]]:
+    def _cells(self, most: int) -> tuple[Ints, Ints, list[Balance]]:
         """Each node's cell, each cell's room, and the balances with cells in place of nodes."""
         balances = self._filtered.balances
-        if len(balances) == 1:
+        if len(balances) == 1 and most == UNLIMITED:
             cell, cells = balances[0].domain, len(balances[0].pods)
             return cell, sum_by(cell, self._room, cells), [replace(balances[0], domain=np.arange(cells))]
         # The outcome may depend on the cells' order, so number them by their nodes' names.

@@ -51,9 +51,8 @@ def share_evenly(room: Ints, group: Ints, quota: Ints, base: Ints | int = 0) -> 
 def share_in_order(room: Ints, group: Ints, quota: Ints) -> Ints:
     """Hand each group's quota to its members, filling one before the next."""
     totals = sum_by(group, room, len(quota))
-    if ((totals <= quota) | (quota == 0)).all():
-        given: Ints = room * (quota > 0).take(group)
-        return given
+    if np.count_nonzero(totals) == np.count_nonzero(room) or ((totals <= quota) | (quota == 0)).all():
+        return np.minimum(room, quota.take(group))  # no group has to choose among its members
     order = np.argsort(group.astype(np.min_scalar_type(len(quota))), kind="stable")  # small types sort by radix
     ahead = zeros(len(room))
     ahead[order] = np.cumsum(room[order]) - room[order]
@@ -62,6 +61,8 @@ def share_in_order(room: Ints, group: Ints, quota: Ints) -> Ints:
 
 
 def pods_after(balance: Balance, placed: Ints) -> Ints:
+    if not placed.any():
+        return balance.pods
     return balance.pods + sum_by(balance.domain, placed, len(balance.pods))
 
 
@@ -74,11 +75,14 @@ def _round(room: Ints, primary: Balance, others: list[Balance], placed: Ints, wa
     headrooms = [(each.domain, each.headroom(pods_after(each, placed))) for each in others]
     for domain, headroom in headrooms:
         room = room * (headroom > 0).take(domain)
+    if not others:
+        return _solve(room, primary, pods, headrooms, wanted)
+    open_now: Ints = room * (primary.headroom(pods) > 0).take(primary.domain)
+    if not open_now.any():
+        return open_now
     step = _solve(room, primary, pods, headrooms, wanted)
-    if others and not step.any():
-        # The other balances may have spent their headroom on cells that the primary one cannot use yet.
-        step = _solve(room * (primary.headroom(pods) > 0).take(primary.domain), primary, pods, headrooms, wanted)
-    return step
+    # The other balances may have spent their headroom on cells that the primary one cannot use yet.
+    return step if step.any() else _solve(open_now, primary, pods, headrooms, wanted)
 
 
 def _solve(room: Ints, primary: Balance, pods: Ints, headrooms: list[tuple[Ints, Ints]], wanted: int) -> Ints:
@@ -89,7 +93,8 @@ def _solve(room: Ints, primary: Balance, pods: Ints, headrooms: list[tuple[Ints,
     floor = 0 if primary.floor_domains is None else int((pods + in_domain)[primary.floor_domains].min())
     quota = np.minimum(np.maximum(floor + primary.skew - pods, 0), in_domain)
     if quota.sum() > wanted:
-        quota = share_evenly(quota, zeros(len(quota)), np.array([wanted]), base=pods)
+        order = np.array(list(dict.fromkeys(primary.domain[room > 0].tolist())))  # ties go by cell, not by code
+        quota[order] = share_evenly(quota[order], zeros(len(order)), np.array([wanted]), base=pods[order])
     return share_in_order(room, primary.domain, quota)
 
 
@@ -99,7 +104,7 @@ def _repeats(cycle: Ints, placed: Ints, room: Ints, balances: list[Balance], mos
     If every domain that they touch rose by the same amount, those domains stand to each other as they did before.
     Only the cells' room, and the domains that were left behind, can then end the cycle.
     """
-    used = cycle > 0
+    used = np.flatnonzero(cycle)
     repeats = min(int(((room - placed)[used] // cycle[used]).min()), (most - int(placed.sum())) // int(cycle.sum()))
     for balance in balances:
         if not repeats:

@@ -60,7 +60,8 @@ class Ledger:
         now = self._worker.now()
         self._ends = {number: end for number, end in self._ends.items() if end > now - 60}
         keep_from = min(self._ends, default=self._reader.position + 1)
-        if keep_from > (await streams.stream_info(self._worker.bus, streams.HOLDS)).state.first_seq:
+        first = (await streams.stream_info(self._worker.bus, streams.HOLDS)).state.first_seq
+        if keep_from > max(first, 1):  # some servers take a purge up to 1 for a purge of everything
             await self._worker.bus.js.purge_stream(streams.HOLDS, seq=keep_from)
 
     def _enter(self, number: int, data: bytes) -> None:

@@ -2,11 +2,14 @@
 
 import math
 import re
-from fractions import Fraction
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from trimtab.errors import InputError
 from trimtab_schemas.objects import Quantity
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 LARGEST = 2**63 - 1
 
@@ -16,26 +19,34 @@ _FORM = re.compile(r"([+-]?(?:\d{1,40}\.?\d{0,40}|\.\d{1,40}))(?:[eE]([+-]?\d{1,
 
 
 @lru_cache(maxsize=8192)
-def parse(quantity: Quantity) -> Fraction:
+def parse(quantity: Quantity) -> "Fraction":
     """The exact value, in cores or bytes."""
+    from fractions import Fraction
+
+    return Fraction(*_ratio(quantity))
+
+
+@lru_cache(maxsize=16384)
+def millis(quantity: Quantity) -> int:
+    """Thousandths, rounded up as the API server does."""
+    numerator, denominator = _ratio(quantity)
+    return -(-numerator * 1000 // denominator)
+
+
+def _ratio(quantity: Quantity) -> tuple[int, int]:
     text = str(quantity).strip()
     form = _FORM.fullmatch(text)
     if form is None:
         raise InputError(f"{text[:60]!r} is not a quantity; write it like 250m, 2, 512Mi or 1.5Gi")
     number, exponent, suffix = form.groups()
-    scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
-    value = Fraction(number) * scale
-    if value < 0:
+    whole, _, decimals = number.partition(".")
+    power = (int(exponent) if exponent else _DECIMAL.get(suffix, 0)) - len(decimals)
+    numerator, denominator = int(whole + decimals) * _BINARY.get(suffix, 1) * 10 ** max(power, 0), 10 ** max(-power, 0)
+    if numerator < 0:
         raise InputError(f"the quantity {text!r} is negative")
-    if value > LARGEST:
+    if numerator > LARGEST * denominator:
         raise InputError(f"the quantity {text!r} is larger than Kubernetes allows")
-    return value
-
-
-@lru_cache(maxsize=8192)
-def millis(quantity: Quantity) -> int:
-    """Thousandths, rounded up as the API server does."""
-    return math.ceil(parse(quantity) * 1000)
+    return numerator, denominator
 
 
 def units(quantity: Quantity) -> int:

@@ -32,6 +32,9 @@ class PodState(IntEnum):
     """Granted by a placement, and not yet seen."""
 
 
+_TERMINATING, _ACTIVE = int(PodState.TERMINATING), int(PodState.ACTIVE)  # numpy compares slowly with an enum
+
+
 class Occupancy:
     """Pods are rows. Totals are added up in bulk when first read, and from then on kept current pod by pod."""
 
@@ -46,7 +49,7 @@ class Occupancy:
         self._releasing: dict[str, Ints] = {}
         self._counts = [0] * len(PodState)
         self._taken_out: Mask | None = None
-        self._least_state = PodState.TERMINATING
+        self._least_state = _TERMINATING
         self._selected: dict[tuple[Requirement, ...], Ints] = {}
         self._sweep_at = SWEEP_SLACK
 
@@ -61,7 +64,10 @@ class Occupancy:
     def requested(self, resource: str) -> Ints:
         """Per node, terminating pods included. Callers must not modify it."""
         column = self._totals().get(resource)
-        return zeros(len(self.nodes)) if column is None else column
+        if column is None:
+            return zeros(len(self.nodes))
+        released = self._releasing.get(resource) if self._least_state > _TERMINATING else None
+        return column if released is None else column - released
 
     def matching(self, requirements: tuple[Requirement, ...]) -> Ints:
         """The rows of the pods whose identity meets the requirements, in any state."""
@@ -87,9 +93,9 @@ class Occupancy:
 
     def per_node(self, rows: Ints, *, terminating: bool = True) -> Ints:
         """How many of these pods take up room on each node that is present."""
-        counted = rows[self.state[rows] >= (self._least_state if terminating else PodState.ACTIVE)]
-        counts: Ints = np.bincount(self.node[counted], minlength=len(self.nodes)) * self.present
-        return counts
+        counted = rows[self.state[rows] >= (self._least_state if terminating else _ACTIVE)]
+        nodes = self.node[counted]
+        return np.bincount(nodes[self.present[nodes]], minlength=len(self.nodes))
 
     def rows_on(self, node: int) -> Ints:
         """The pods that take up room on a node."""
@@ -164,10 +170,10 @@ class Occupancy:
 
     def trial(self) -> Self:
         """A copy to move pods and take out nodes on. It is valid until the cluster itself changes."""
-        if self._taken_out is None and self._least_state == PodState.TERMINATING:  # a view shares its columns
+        if self._taken_out is None and self._least_state == _TERMINATING:  # a view shares its columns
             self.sweep()
         requested = self._totals()
-        trial = copy.copy(self)
+        trial = self._twin()
         trial._use_columns([column.copy() for column in self._columns])
         trial._spare_rows = self._spare_rows.copy()
         trial._requested = {resource: column.copy() for resource, column in requested.items()}
@@ -196,9 +202,8 @@ class Occupancy:
         """A view to read, as if the terminating pods were gone. None if there are none."""
         if not self.count_in(PodState.TERMINATING):
             return None
-        requested, view = self._totals(), copy.copy(self)
-        view._requested = requested | {name: requested[name] - column for name, column in self._releasing.items()}
-        view._least_state = PodState.ACTIVE
+        view = self._twin()
+        view._least_state = _ACTIVE
         return view
 
     def sweep(self) -> None:
@@ -219,6 +224,12 @@ class Occupancy:
         self.identity[used] = np.searchsorted(live_identities, self.identity[used])
         self.footprint[used] = np.searchsorted(live_footprints, self.footprint[used])
         self.identities, self.footprints, self._selected = identities, footprints, {}
+
+    def _twin(self) -> Self:
+        """A shallow copy, at a tenth of the cost of `copy.copy`."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def _grow(self) -> None:
         size = len(self.node)

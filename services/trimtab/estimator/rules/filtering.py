@@ -47,11 +47,11 @@ class Filtered:
         blocked = ~occupancy.present
         for barrier in self.barriers:
             blocked |= barrier.blocked
-        self.room: Ints = ~blocked * UNLIMITED
+        self.room: Ints = np.full(len(blocked), UNLIMITED)
         """What each node takes by itself, before balances and cohesions."""
         for capacity in self.capacities:
             np.minimum(self.room, capacity.replicas, out=self.room)
-        self.room *= self.room > 0
+        self.room[blocked | (self.room < 0)] = 0
 
     def feasible(self) -> Mask:
         """The nodes that pass every filter for the first replica."""

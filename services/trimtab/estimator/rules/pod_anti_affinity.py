@@ -1,10 +1,11 @@
 """Mirror the anti-affinity half of the InterPodAffinity filter: the pod's own terms, and those of existing pods."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from trimtab.estimator.model.arrays import UNLIMITED, zeros
+from trimtab.estimator.model.arrays import UNLIMITED, Ints, zeros
 from trimtab.estimator.model.labels import ABSENT
 from trimtab.estimator.model.nodes import NodeTable
 from trimtab.estimator.model.occupancy import Occupancy
@@ -18,12 +19,14 @@ CAUSE = "pod_anti_affinity"
 def limits(pod: Pod, occupancy: Occupancy) -> Iterator[Limit]:
     terms = own_terms(pod, "anti-affinity")
     unwanted = [(term, selected_pods([term], occupancy)) for term in terms]
-    for term, pods in unwanted + list(terms_selecting(pod, occupancy, "anti-affinity")):
-        if pods.any():
-            key = term.term.topology_key
-            yield Barrier(CAUSE, _message(key), in_domain(pods, key, occupancy) > 0)
+    by_key: dict[str, Ints] = {}
+    for term, pods in (*unwanted, *terms_selecting(pod, occupancy, "anti-affinity")):
+        key = term.term.topology_key
+        by_key[key] = by_key[key] + pods if key in by_key else pods
+    for key in sorted(by_key):
+        yield Barrier(CAUSE, _message(key), in_domain(by_key[key], key, occupancy) > 0)
     for key in sorted({term.term.topology_key for term in terms if selects(term, pod, occupancy)}):
-        yield _one_in_each_domain(key, occupancy.nodes)
+        yield occupancy.nodes.remember(("one in each", key), partial(_one_in_each_domain, key, occupancy.nodes))
 
 
 def _one_in_each_domain(key: str, nodes: NodeTable) -> Capacity | Balance:

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from trimtab.estimator.model.arrays import Ints, Mask, sum_by, zeros
+from trimtab.estimator.model.labels import Column
 from trimtab.estimator.model.occupancy import Occupancy
 from trimtab.estimator.model.shapes import NAMESPACE
 from trimtab.estimator.rules import node_affinity, taints
@@ -25,7 +26,7 @@ def limits(pod: Pod, occupancy: Occupancy) -> Iterator[Barrier | Balance]:
     for constraint in constraints:
         column = occupancy.nodes.labels.column(constraint.topology_key)
         included = labelled & included_nodes(constraint, pod, occupancy)
-        domains = np.flatnonzero(sum_by(column.codes, included, len(column)))
+        domains = np.flatnonzero(_domains_of(included, column))
         balance = Balance(
             CAUSE,
             f"topology spread over {constraint.topology_key}",
@@ -42,8 +43,15 @@ def limits(pod: Pod, occupancy: Occupancy) -> Iterator[Barrier | Balance]:
             yield Barrier(CAUSE, balance.message, (headroom == 0).take(column.codes))
 
 
+def _domains_of(nodes: Mask, column: Column) -> Mask:
+    seen = np.zeros(len(column), np.bool_)
+    seen[column.codes[nodes]] = True
+    return seen
+
+
 def with_every_key(constraints: list[SpreadConstraint], occupancy: Occupancy) -> Mask:
-    return occupancy.nodes.labels.where(Requirement(each.topology_key, "Exists") for each in constraints)
+    keys = tuple(Requirement(each.topology_key, "Exists") for each in constraints)
+    return occupancy.nodes.remember(keys, lambda: occupancy.nodes.labels.where(keys))
 
 
 def included_nodes(constraint: SpreadConstraint, pod: Pod, occupancy: Occupancy) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 
 from trimtab.estimator.model.arrays import LARGEST_AMOUNT, Ints
 from trimtab.estimator.model.occupancy import Occupancy
-from trimtab.estimator.model.shapes import SCORING_CPU, SCORING_MEMORY
+from trimtab.estimator.model.shapes import SCORING_CPU, SCORING_MEMORY, amounts_of
 from trimtab.estimator.scores.score import TOP
 from trimtab.kube.requests import Totals, pod_requests, scoring_requests
 from trimtab_schemas.objects import Pod
@@ -18,10 +18,12 @@ _SCORED = {SCORING_CPU: "cpu", SCORING_MEMORY: "memory"}
 
 
 class Allocation:
-    def __init__(self, formula: Formula, requests: Totals, occupancy: Occupancy) -> None:
+    def __init__(self, formula: Formula, requests: Totals, pod: Pod, occupancy: Occupancy) -> None:
         self._formula = formula
-        self._each = np.array([[min(amount, LARGEST_AMOUNT)] for amount in requests.values()])
-        self._requested = np.stack([occupancy.requested(name) for name in requests]) + self._each
+        once_placed = amounts_of(pod.spec)
+        self._each = np.array([[once_placed.get(name, 0)] for name in requests])
+        self._requested = np.stack([occupancy.requested(name) for name in requests])
+        self._requested += np.array([[min(amount, LARGEST_AMOUNT)] for amount in requests.values()])
         self._capacity = np.stack([occupancy.nodes.capacity(_SCORED.get(name, name)) for name in requests])
         self._scores = formula(self._requested, self._capacity)
 
@@ -35,17 +37,17 @@ class Allocation:
 
 
 def least_requested(pod: Pod, occupancy: Occupancy) -> Allocation:
-    return Allocation(_mean_free, _assumed_requests(pod), occupancy)
+    return Allocation(_mean_free, _assumed_requests(pod), pod, occupancy)
 
 
 def most_requested(pod: Pod, occupancy: Occupancy) -> Allocation:
-    return Allocation(_mean_taken, _assumed_requests(pod), occupancy)
+    return Allocation(_mean_taken, _assumed_requests(pod), pod, occupancy)
 
 
 def balanced(pod: Pod, occupancy: Occupancy) -> Allocation | None:
     requests = pod_requests(pod.spec)
     amounts = {name: requests.get(name, 0) for name in _SCORED.values()}
-    return Allocation(_evenness, amounts, occupancy) if any(amounts.values()) else None
+    return Allocation(_evenness, amounts, pod, occupancy) if any(amounts.values()) else None
 
 
 def binpack(pod: Pod, occupancy: Occupancy, resource_weights: dict[str, int]) -> Allocation | None:
@@ -54,7 +56,7 @@ def binpack(pod: Pod, occupancy: Occupancy, resource_weights: dict[str, int]) ->
     if not amounts:
         return None
     weights = np.array([[resource_weights[name]] for name in amounts])
-    return Allocation(partial(_weighted_taken, weights), amounts, occupancy)
+    return Allocation(partial(_weighted_taken, weights), amounts, pod, occupancy)
 
 
 def _assumed_requests(pod: Pod) -> Totals:
