@@ -111,7 +111,8 @@ async def test_one_watcher_works_at_a_time_and_leaves_a_memo(broker, bus):
         await cancel(first)
         await eventually(lambda: len(terms) == 2)
         await cancel(standby)
-    assert terms == [("first", 1, ""), ("standby", 2, "from first")]
+    assert [(name, memo) for name, _, memo in terms] == [("first", ""), ("standby", "from first")]
+    assert 0 < terms[0][1] < terms[1][1]
 
 
 async def test_an_unreachable_server_is_named_without_its_password():

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import signal
 import time
 
@@ -134,12 +135,13 @@ async def test_a_checkpoint_of_a_newer_release_stops_the_worker(broker, bus, pro
     assert [state async for _, state in newer.load(3)] == [b"new"]
 
 
-async def test_history_outlives_a_log_that_is_made_anew(broker, bus, processes):
+async def test_history_outlives_a_broker_that_lost_its_disk(broker, bus, processes):
     processes.worker("recommender", broker.url)
     await send(bus, range(10))
     await sample_counts(bus)
-    await bus.js.delete_stream(streams.USAGE)
-    await streams.ensure_streams(bus, Storage())
+    broker.kill()
+    shutil.rmtree(broker.folder / "jetstream")
+    broker.start()
     await send(bus, range(10, 13))
     assert await sample_counts(bus) == [13] * WORKLOADS
 

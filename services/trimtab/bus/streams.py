@@ -66,6 +66,15 @@ async def ensure_streams(bus: Bus, storage: Storage) -> None:
         await retrying(lambda default=default: _ensure(bus, default, storage), "set up JetStream (is it enabled?)")  # type: ignore[misc]
 
 
+async def restore_streams(bus: Bus, storage: Storage) -> None:
+    """Make the streams again if the broker has lost its disk, so that the pipeline heals with no restart."""
+    for stream in (USAGE, OBJECTS):
+        try:
+            await bus.js.stream_info(stream)
+        except NotFoundError:
+            await ensure_streams(bus, storage)
+
+
 async def _ensure(bus: Bus, default: StreamConfig, storage: Storage) -> None:
     name = str(default.name)
     try:

@@ -1,6 +1,7 @@
 """One active watcher a cluster. The central workers keep the lease, so a watcher needs no JetStream rights."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
@@ -51,7 +52,9 @@ class TermKeeper:
             raise Unavailable("another watcher asked at the same moment")
         same_holder = record.holder == asked.holder
         memo = asked.memo if same_holder and asked.memo else record.memo
-        renewed = _Record(asked.cluster_uid, asked.holder, record.epoch + (not same_holder), memo)
+        # The first is from the clock, so that a broker which lost its disk starts a new term and a new full list.
+        epoch = record.epoch + (not same_holder) if record.epoch else int(time.time())
+        renewed = _Record(asked.cluster_uid, asked.holder, epoch, memo)
         if renewed != record and not await self._records.swap(key, renewed, revision):
             raise Unavailable("another watcher asked at the same moment")
         if asked.release:

@@ -26,7 +26,7 @@ from trimtab.bus.connection import BUS_ERRORS, Bus, cancel, describe, first_of
 from trimtab.bus.members import Members
 from trimtab.bus.requests import Handler, Responder
 from trimtab.bus.settings import WorkerSettings
-from trimtab.bus.streams import ensure_streams
+from trimtab.bus.streams import ensure_streams, restore_streams
 from trimtab.bus.terms import TermKeeper
 from trimtab.errors import InputError, TrimtabError
 from trimtab_schemas import subjects
@@ -35,6 +35,7 @@ from trimtab_schemas.subjects import Subject
 
 Job = Callable[[], Awaitable[None]]
 STOP_STEP_S = 20
+CHECK_STREAMS_S = 5
 _API_VERSION = "1.0.0"
 _LEVELS = ("debug", "info", "warning", "error")
 
@@ -157,8 +158,14 @@ class Worker:
     async def _start(self, start: "Start", connect_first: bool) -> None:
         if connect_first:
             await self.bus.connect(wait=True)
-        if self.settings.storage is not None:
-            await ensure_streams(self.bus, self.settings.storage)
+        if (storage := self.settings.storage) is not None:
+
+            async def check_streams() -> None:
+                if self.bus.nc.is_connected:
+                    await restore_streams(self.bus, storage)
+
+            await ensure_streams(self.bus, storage)
+            self.every(CHECK_STREAMS_S, check_streams)
             await self.serve(subjects.ASK_LEASE, LeaseRequest, TermKeeper(self.bus).answer)
             await self.members.join()
             self.on_stop(self.members.leave)

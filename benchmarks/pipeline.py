@@ -1,0 +1,86 @@
+"""All four workers and the broker together, watching a made-up API server whose containers are sampled every 15 s."""
+
+import asyncio
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.harness import TRIMTAB, cpu_seconds, memory_mb, parser, report, run_process
+from benchmarks.watcher import PODS, SAMPLE_EVERY_S
+from benchmarks.watcher_api import serving
+from tests.support.broker import Broker
+from tests.support.processes import Processes, eventually
+from trimtab.bus import streams
+from trimtab.bus.connection import connected
+from trimtab.bus.members import roll_call
+from trimtab.bus.usage import collect_sizes
+from trimtab.cli.pipeline import CENTRAL
+from trimtab_schemas.sizes import SeriesFilter
+
+HALF_S = {"small": 15, "usual": 30, "large": 150}
+WARM_UP_S = {"small": 15, "usual": 15, "large": 150}
+
+
+async def watch(bus, pids, seconds):
+    """The highest lag, and each process's CPU share and highest resident memory, over some time."""
+
+    def spent(pid):  # the estimator's rounds run in children
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return cpu_seconds(pid) + (int(fields[13]) + int(fields[14])) / 100
+
+    began, before = time.monotonic(), {name: spent(pid) for name, pid in pids.items()}
+    lag, memory = 0, dict.fromkeys(pids, 0)
+    while (elapsed := time.monotonic() - began) < seconds:
+        await asyncio.sleep(1)
+        lag = max([lag, *(sum(status.lag.values()) for status in (await roll_call(bus))[0])])
+        memory = {name: max(memory[name], memory_mb(pid)) for name, pid in pids.items()}
+    return lag, {name: (spent(pid) - before[name]) / elapsed for name, pid in pids.items()}, memory
+
+
+async def measure(size, broker, processes, kubeconfig):
+    workers = {role: processes.worker(role, broker.url) for role in CENTRAL}
+    sampling = f"--sample-every={SAMPLE_EVERY_S}s"
+    workers["watcher"] = processes.worker("watcher", broker.url, "--kubeconfig", kubeconfig, sampling)
+    pids = {role: process.pid for role, process in workers.items()} | {"nats-server": broker.process.pid}
+    async with connected(broker.settings) as bus:
+
+        async def sampled():
+            return (await streams.stream_info(bus, streams.USAGE)).state.last_seq
+
+        await eventually(sampled, 300)
+        await asyncio.sleep(WARM_UP_S[size])
+        early_lag, _, early_memory = await watch(bus, pids, HALF_S[size])
+        lag, cores, memory = await watch(bus, pids, HALF_S[size])
+        print(f"{PODS[size]:,} pods and {2 * PODS[size]:,} containers")
+        for name in pids:
+            report(name, cores[name], "cores", peak_mb=memory[name])
+        report("all of them", sum(cores.values()), "cores")
+        report(
+            "memory in the second half", sum(memory.values()), "MB", against=("the first", sum(early_memory.values()))
+        )
+        print(f"highest lag: {early_lag} messages in the first half, {lag} in the second")
+        for words in (["status"], ["recommend"], ["fit", "--cpu=1"], ["plan"]):
+            run = await asyncio.to_thread(run_process, [*TRIMTAB, *words, "--nats", broker.url])
+            report(f"trimtab {words[0]} --nats, under that load", run.wall_s, "s", peak_mb=run.peak_mb)
+
+        processes.worker("recommender", broker.url)
+        await asyncio.sleep(5)
+        await collect_sizes(bus, SeriesFilter(namespaces=("none",)))
+        workers["recommender"].kill()
+        killed_at = time.monotonic()
+        await collect_sizes(bus, SeriesFilter(namespaces=("none",)))
+        report("recommender takeover after kill -9, until caught up", time.monotonic() - killed_at, "s")
+
+
+def main():
+    asked = parser(__doc__).parse_args()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        broker = stack.enter_context(Broker(folder / "nats"))
+        _, kubeconfig = stack.enter_context(serving(folder, PODS[asked.size], asked.seed))
+        asyncio.run(measure(asked.size, broker, Processes(folder), kubeconfig))
+
+
+if __name__ == "__main__":
+    main()
