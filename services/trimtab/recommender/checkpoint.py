@@ -61,7 +61,8 @@ def load(saved: SavedCluster, partition: int, cluster: ClusterHistory) -> None:
     cluster.link(_load(saved.pods, partition, cluster.pods))
     for name, (series, pods) in saved.imports.items():
         lane = cluster.imports.setdefault(name, Import())
-        _load(series, partition, lane.series)
+        slots = _load(series, partition, lane.series)
+        lane.series["series"][slots] = cluster.series.find(series.keys)
         _load(pods, partition, lane.pods)
 
 

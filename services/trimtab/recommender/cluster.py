@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from trimtab.recommender import distribution, readings, replicas, spans
-from trimtab.recommender.layout import COVERED, DAY, HEARD, HOUR, OPEN_DAY, POD, POD_DAYS, SERIES
+from trimtab.recommender.layout import COVERED, DAY, HEARD, HOUR, OPEN_DAY, POD, POD_DAYS, SERIES, SERIES_SLOT
 from trimtab.recommender.table import Table, group_by, run_starts
 from trimtab.usage.columns import SEPARATOR, Array, UsageColumns
 from trimtab_schemas.names import PARTITIONS, partition_of
@@ -44,7 +44,7 @@ class Import:
 
     def __init__(self) -> None:
         self.pods = Table(HEARD | COVERED)
-        self.series = Table(HEARD | OPEN_DAY)
+        self.series = Table(HEARD | OPEN_DAY | SERIES_SLOT)
 
 
 def series_key(pod_key: str) -> str:
@@ -88,6 +88,7 @@ class ClusterHistory:
             shadow, partitions = self.imports.setdefault(rows.import_id, Import()), self.pods["partition"][pod_of]
             lane, lane_slot_of = shadow.series, shadow.series.ensure(self.series.keys_at(series_of), partitions)
             guard, guard_slot_of = shadow.pods, shadow.pods.ensure(rows.sources, partitions)
+            lane["series"][lane_slot_of] = series_of
             lane["heard"][lane_slot_of] = guard["heard"][guard_slot_of] = tick
 
         stamps = rows.column("timestamp")
@@ -162,7 +163,9 @@ class ClusterHistory:
     def _finish(self, import_id: str, pod_slots: Array, series_slots: Array) -> None:
         lane = self.imports[import_id]
         spans.unite(self.pods, self.pods.find(lane.pods.keys_at(pod_slots)), lane.pods["spans"][pod_slots])
-        distribution.absorb(lane.series, series_slots, self.series, self.series.find(lane.series.keys_at(series_slots)))
+        distribution.absorb(
+            lane.series, series_slots, self.series, lane.series["series"][series_slots].astype(np.int64)
+        )
         self._release(import_id, pod_slots, series_slots)
 
     def _release(self, import_id: str, pod_slots: Array, series_slots: Array) -> None:

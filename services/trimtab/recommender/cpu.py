@@ -32,6 +32,7 @@ MOST_TIMES_MEAN = 1.7
 """Above this, covering the busy level is waste for most of the day, and the other forecasts decide."""
 
 LAST_HOUR_MARGIN = 1.14
+WEEKLY_MARGIN = 1.04
 CEILING_MARGIN = 0.045
 """Times the root of the cores: 4.5% at one core, and less for large containers, whose noise averages out."""
 YOUNG_MARGIN = 0.15
@@ -65,7 +66,7 @@ def weights(seen: RecentCpu, fade: float, days: int | None = None) -> Array:
 def request(seen: RecentCpu, interval_s: float = DAY) -> tuple[Array, Array]:
     """Cores, and the Rule that set them."""
     forecasts = [_rarely_exceeded(seen), _typical(seen), LAST_HOUR_MARGIN * seen.hour_mean]
-    forecasts.append(weekly_level(seen.quantiles[_P82], seen.age))
+    forecasts.append(WEEKLY_MARGIN * weekly_level(seen.quantiles[_P82], seen.age))
     young = np.where(seen.covered[2] > 0, 1, 1 + YOUNG_MARGIN)
     rule, need = np.argmax(forecasts, axis=0), np.max(forecasts, axis=0) * young
     if interval_s < DAY:

@@ -38,6 +38,7 @@ GONE_PODS = Windows("gone_pods", DAY, 2, {"busiest": _PEAK})
 POD_DAYS = Windows("day", DAY, 2, {"count": _COUNT, "sum": _SUM})
 
 OPEN_DAY = {"open_day": Column(np.int32), "histogram": Column(np.uint32, (BUCKETS,))}
+SERIES_SLOT = {"series": Column(np.int32)}
 HEARD = {"heard": Column(np.int32)}
 COVERED = {"spans": Column(np.float64, (SPANS, 2))}
 
@@ -59,4 +60,4 @@ SERIES = {
     **THROTTLING.layout(),
     **AT_LIMIT.layout(),
 }
-POD = {"series": Column(np.int32), "is_kill": Column(np.bool_), **HEARD, **COVERED, **POD_DAYS.layout()}
+POD = {**SERIES_SLOT, "is_kill": Column(np.bool_), **HEARD, **COVERED, **POD_DAYS.layout()}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trimtab.recommender.layout import DAY, GONE_PODS, HOUR, MICRO
+from trimtab.recommender.layout import DAY, GONE_PODS, HOUR, MICRO, POD_DAYS
 from trimtab.recommender.table import Table
 from trimtab.usage.columns import Array
 
@@ -11,13 +11,14 @@ UNEVEN = 1.5
 """A pod stands out when its mean over a day is this many times that of all pods."""
 
 
-def _pod_means(pods: Table, slots: Array | slice) -> tuple[Array, Array, Array]:
+def _pod_means(pods: Table, slots: Array) -> tuple[Array, Array, Array]:
     """The series, day and mean CPU of each pod and day. A short run says nothing about a pod's role."""
-    span, counts = pods["spans"][slots, 0], pods["day.count"][slots]
-    rows, places = np.nonzero((counts >= FEWEST_SAMPLES) & (span[:, 1] - span[:, 0] >= HOUR)[:, None])
-    cells = rows * counts.shape[1] + places
-    means = pods["day.sum"][slots].take(cells) / (MICRO * counts.take(cells))
-    return pods["series"][slots].take(rows).astype(np.int64), pods["day"][slots].take(cells), means.astype(np.float32)
+    slots = slots[pods["spans"][slots, 0, 1] - pods["spans"][slots, 0, 0] >= HOUR]
+    cells = np.concatenate([slots * POD_DAYS.kept + place for place in range(POD_DAYS.kept)])
+    cells = cells[pods["day.count"].take(cells) >= FEWEST_SAMPLES]
+    means = pods["day.sum"].take(cells) / (MICRO * pods["day.count"].take(cells))
+    owners = pods["series"].take(cells // POD_DAYS.kept).astype(np.int64)
+    return owners, pods["day"].take(cells), means.astype(np.float32)
 
 
 def remember(series: Table, pods: Table, gone: Array) -> None:
@@ -25,16 +26,17 @@ def remember(series: Table, pods: Table, gone: Array) -> None:
     GONE_PODS.add(series, slots, (days.astype(np.int64) - 1) * DAY, busiest=means)
 
 
-def busiest(series: Table, pods: Table) -> Array:
-    """For each slot, the mean CPU of a pod that stood out on one of its two newest days, or zero."""
-    slots, days, means = _pod_means(pods, slice(None))
-    found = np.zeros(len(series["in_use"]), np.float32)
+def busiest(series: Table, pods: Table, slots: Array) -> Array:
+    """For each series, the mean CPU of a pod that stood out on one of its two newest days, or zero."""
+    row_of = np.full(len(series["in_use"]), -1, np.int32)
+    row_of[slots] = np.arange(len(slots))
+    owners, pod_days, means = _pod_means(pods, np.flatnonzero(row_of.take(pods["series"]) >= 0))
+    rows, found = row_of.take(owners), np.zeros(len(slots), np.float32)
+    gone_days, gone_means = series["gone_pods"].take(slots, axis=0), series["gone_pods.busiest"].take(slots, axis=0)
     for place in range(2):
-        day = np.ascontiguousarray(series["day"][:, place])
-        highest = np.zeros_like(found)
-        for gone in range(GONE_PODS.kept):
-            highest = np.maximum(highest, series["gone_pods.busiest"][:, gone] * (series["gone_pods"][:, gone] == day))
-        np.maximum.at(highest, slots, means * (days == day[slots]))
-        pooled = series["day.sum"][:, place] / (MICRO * np.maximum(series["day.count"][:, place], 1))
+        day = series["day"][slots, place]
+        highest = np.maximum.reduce(list((gone_means * (gone_days == day[:, None])).T))
+        np.maximum.at(highest, rows, means * (pod_days == day.take(rows)))
+        pooled = series["day.sum"][slots, place] / (MICRO * np.maximum(series["day.count"][slots, place], 1))
         found = np.maximum(found, highest * (highest > UNEVEN * pooled))
     return found

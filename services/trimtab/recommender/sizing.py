@@ -34,14 +34,14 @@ Fields = dict[str, list[Any]]
 
 def sizes_of(cluster: ClusterHistory, slots: Array, wanted: SeriesFilter, profile: Profile) -> list[Size]:
     series, sizes = cluster.series, []
-    busiest = replicas.busiest(series, cluster.pods)
-    importing = np.zeros(len(busiest), bool)
+    busiest = replicas.busiest(series, cluster.pods, slots)
+    importing = np.zeros(len(series["in_use"]), bool)
     for lane in cluster.imports.values():
-        importing[series.find(list(lane.series.slot_of))] = True
+        importing[lane.series["series"][lane.series["in_use"]]] = True
     with collector_paused():
         for start in range(0, len(slots), _SERIES_AT_ONCE):
             part = slots[start : start + _SERIES_AT_ONCE]
-            fields = _fields(series, part, busiest[part], wanted, profile)
+            fields = _fields(series, part, busiest[start : start + len(part)], wanted, profile)
             fields["importing"] = importing[part].tolist()
             names = SEPARATOR.join(series.keys_at(part)).split(SEPARATOR)
             fields |= {name: names[n::4] for n, name in enumerate(("namespace", "kind", "workload", "container"))}
