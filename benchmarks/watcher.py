@@ -1,20 +1,18 @@
 """The watcher as a process: its first list beside the Kubernetes client's models, and then steady sampling."""
 
 import asyncio
-import json
-import subprocess
-import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 from kubernetes.aio.client import ApiClient, Configuration, CoreV1Api
 
 from benchmarks.harness import cpu_seconds, memory_mb, parser, report
+from benchmarks.watcher_api import serving
 from tests.support.broker import Broker
-from tests.support.processes import TRIMTAB, eventually, free_port
-from trimtab.bus.processes import start_process, stop_processes
+from tests.support.processes import Processes
+from tests.watcher.rig import running
 from trimtab.bus.settings import Storage, WorkerSettings
 from trimtab.bus.worker import Worker, configure_logs
 from trimtab_schemas.subjects import OBJECTS, USAGE
@@ -36,75 +34,73 @@ async def models_per_pod_s(url):
         return (time.process_time() - cpu) / len(pods), (time.perf_counter() - wall) / len(pods)
 
 
-async def measure(pods, url, broker, folder):
-    models_cpu_s, models_wall_s = await models_per_pod_s(url)
-    marks, usage_bytes = {}, []
+class Listener:
+    """Stands for the central workers: it grants the lease, and notes what reaches the logs."""
 
-    def mark(name):
-        marks.setdefault(name, (cpu_seconds(watcher.pid), time.perf_counter()))
+    def __init__(self):
+        self.heard, self.usage_bytes = {}, 0
 
-    async def note_event(message):
-        if message.data.startswith(b'{"type":"LIST_END"'):
-            mark("listed")
+    async def start(self, worker):
+        async def note_event(message):
+            self.heard.setdefault(message.data.split(b'"', 4)[3].decode(), time.perf_counter())
 
-    async def note_usage(message):
-        usage_bytes.append(len(message.data))
+        async def note_usage(message):
+            self.heard.setdefault("usage", time.perf_counter())
+            self.usage_bytes += len(message.data)
 
-    async def listen(worker):
         await worker.bus.nc.subscribe(OBJECTS.of(), cb=note_event)
         await worker.bus.nc.subscribe(USAGE.of(), cb=note_usage)
 
-    central = Worker("estimator", WorkerSettings(broker.settings, storage=Storage()), None)
-    serving = asyncio.create_task(central.run(listen))
-    await eventually(lambda: central.ready)
-    kubeconfig, log = folder / "kubeconfig", folder / "watcher.log"
-    entries = {
-        "clusters": [{"name": "c", "cluster": {"server": url}}],
-        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
-    }
-    kubeconfig.write_text(json.dumps({"current-context": "c", **entries}))
-    with log.open("w") as file:
-        command = [*TRIMTAB, "run", "watcher", "--nats", broker.url, "--kubeconfig", kubeconfig]
-        watcher = start_process([*command, f"--sample-every={SAMPLE_EVERY_S}s"], stderr=file)
-    try:
-        while '"started"' not in log.read_text():
-            assert watcher.poll() is None, log.read_text()
-            await asyncio.sleep(0.005)
-        mark("started")
-        await eventually(lambda: "listed" in marks, 600)
-        await asyncio.sleep(SAMPLE_EVERY_S / 2)
-        mark("steady")
-        usage_bytes.clear()
-        await asyncio.sleep(ROUNDS * SAMPLE_EVERY_S)
-        mark("end")
-        resident_mb, peak_mb = memory_mb(watcher.pid), memory_mb(watcher.pid, "VmHWM")
-    finally:
-        await asyncio.to_thread(stop_processes, [watcher])
-        central.stopping.set()
-        await serving
 
-    cpu_s, wall_s = (after - before for before, after in zip(marks["started"], marks["listed"], strict=True))
-    for clock, spent_s, models_s in (("CPU", cpu_s, models_cpu_s), ("wall", wall_s, models_wall_s)):
-        name = f"list and publish {pods:,} pods and their owners, {clock}"
-        report(name, pods / spent_s, "pods/s", against=("client models", 1 / models_s))
-    cpu_s, wall_s = (after - before for before, after in zip(marks["steady"], marks["end"], strict=True))
-    report(f"follow them and sample {2 * pods:,} containers", cpu_s / wall_s, "cores", peak_mb=peak_mb)
-    report("resident at the end", resident_mb, "MB")
-    report("usage published", sum(usage_bytes) / wall_s / 1e6, "MB/s")
+async def measure(pods, url, broker, processes, kubeconfig):
+    models_cpu_s, models_wall_s = await models_per_pod_s(url)
+    listener = Listener()
+
+    async def until(holds):
+        while not holds():
+            assert watcher.poll() is None, processes.log(watcher)
+            await asyncio.sleep(0.005)
+        return np.array([cpu_seconds(watcher.pid), time.perf_counter()])
+
+    async with running(Worker("estimator", WorkerSettings(broker.settings, storage=Storage()), None), listener.start):
+        watcher = processes.worker("watcher", broker.url, "--kubeconfig", kubeconfig, wait=False)
+        started = await until(lambda: '"started"' in processes.log(watcher))
+        cpu_s, wall_s = await until(lambda: "LIST_END" in listener.heard) - started
+        for clock, spent_s, models_s in (("CPU", cpu_s, models_cpu_s), ("wall", wall_s, models_wall_s)):
+            name = f"list and publish {pods:,} pods and their owners, {clock}"
+            report(name, pods / spent_s, "pods/s", against=("client models", 1 / models_s))
+
+        await asyncio.sleep(SAMPLE_EVERY_S)
+        steady, listener.usage_bytes, resident_mb = await until(lambda: True), 0, memory_mb(watcher.pid)
+        await asyncio.sleep(ROUNDS * SAMPLE_EVERY_S)
+        cpu_s, wall_s = await until(lambda: True) - steady
+        peak_mb = memory_mb(watcher.pid, "VmHWM")
+        report(f"follow them and sample {2 * pods:,} containers", cpu_s / wall_s, "cores", peak_mb=peak_mb)
+        report("resident at the end", memory_mb(watcher.pid), "MB", against=("at first", resident_mb))
+        report("usage published", listener.usage_bytes / wall_s / 1e6, "MB/s")
+
+        active, watcher = watcher, processes.worker("watcher", broker.url, "--kubeconfig", kubeconfig, wait=False)
+        await until(lambda: "listed the cluster" in processes.log(watcher))
+        active.kill()
+        killed_at = time.perf_counter()
+        await asyncio.sleep(1)
+        listener.heard.clear()
+        await until(lambda: {"LIST_END", "usage"} <= listener.heard.keys())
+        report("takeover after kill -9, until changes flow", listener.heard["LIST_BEGIN"] - killed_at, "s")
+        report("takeover, until the full list is out", listener.heard["LIST_END"] - killed_at, "s")
+        await asyncio.to_thread(processes.stop, watcher)
 
 
 def main():
     arguments = parser(__doc__).parse_args()
     configure_logs("warning")
-    pods, port = PODS[arguments.size], free_port()
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        broker = stack.enter_context(Broker(folder / "nats"))
-        command = [sys.executable, "-m", "benchmarks.watcher_api", *map(str, (port, pods, arguments.seed))]
-        api = start_process(command, stdout=subprocess.PIPE)
-        stack.callback(api.kill)
-        api.stdout.readline()
-        asyncio.run(measure(pods, f"http://127.0.0.1:{port}", broker, folder))
+    pods = PODS[arguments.size]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Broker(Path(folder) / "nats") as broker,
+        serving(Path(folder), pods, arguments.seed) as (url, kubeconfig),
+    ):
+        asyncio.run(measure(pods, url, broker, Processes(Path(folder)), kubeconfig))
 
 
 if __name__ == "__main__":

@@ -6,12 +6,16 @@ Its pods have two containers, and the bulk of real ones: environment, probes, vo
 import asyncio
 import json
 import random
+import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 from aiohttp import web
 
 from tests.support.metrics_server import pod_metrics
+from tests.support.processes import free_port
+from trimtab.bus.processes import start_process
 
 PODS_PER_WORKLOAD, PODS_PER_NODE, PODS_PER_NAMESPACE = 10, 30, 500
 CHANGES_PER_POD_S = 1 / 1500
@@ -166,6 +170,22 @@ class Api:
                 changed = self._render("pods", self._random.randrange(self._pods))
                 await response.write(f'{{"type":"MODIFIED","object":{changed}}}\n'.encode())
         return response
+
+
+@contextmanager
+def serving(folder, pods, seed):
+    """Run it as a process of its own, and give its URL and a kubeconfig."""
+    port, kubeconfig = free_port(), folder / "kubeconfig"
+    url = f"http://127.0.0.1:{port}"
+    clusters, contexts = [{"name": "c", "cluster": {"server": url}}], [{"name": "c", "context": {"cluster": "c"}}]
+    kubeconfig.write_text(json.dumps({"current-context": "c", "clusters": clusters, "contexts": contexts}))
+    command = [sys.executable, "-m", "benchmarks.watcher_api", *map(str, (port, pods, seed))]
+    with start_process(command, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            yield url, kubeconfig
+        finally:
+            process.kill()
 
 
 if __name__ == "__main__":

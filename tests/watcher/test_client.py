@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from aiohttp import web
+from kubernetes.aio.config import incluster_config
 
 from tests.support.processes import free_port
 from tests.watcher.manifests import pod, workload
@@ -137,3 +138,21 @@ async def test_a_user_confined_to_a_namespace_reads_that_and_learns_what_is_miss
         snapshot = await read_cluster(client, "prod", ["default"])
     assert [obj.key for obj in snapshot.objects] == [("Deployment", "default", "web")]
     assert {"Node", "Pod"} <= set(snapshot.unreadable)
+
+
+async def test_in_a_pod_its_service_account_is_used(control_plane, tmp_path, monkeypatch):
+    (tmp_path / "token").write_text(control_plane.tokens["admin"])
+    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
+    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(control_plane.certificate))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(control_plane.port))
+    assert (has_cluster(), context_name()) == (True, None)
+    async with connect() as client:
+        assert b"NodeList" in await client.get("/api/v1/nodes")
+
+
+async def test_a_kubeconfigs_impersonation_is_applied(control_plane, tmp_path):
+    user = {"token": control_plane.tokens["admin"], "as": "visitor", "as-groups": ["a", "b"]}
+    async with connect(control_plane.write_kubeconfig(tmp_path / "config", user)) as client:
+        with pytest.raises(ApiError, match='User "visitor" cannot list'):
+            await client.get("/api/v1/nodes")

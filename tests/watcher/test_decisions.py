@@ -155,7 +155,10 @@ def writes_over(minutes, advice_at, situation=None):
         pytest.param(lambda minute: [advice("web")], [0], id="the same result"),
         pytest.param(lambda minute: [advice("web")] if minute < 5 else [], [0], id="no advice keeps the numbers"),
         pytest.param(lambda minute: [advice("web", cpu=1 + (minute >= 7))], [0, 7], id="a new size"),
-        pytest.param(lambda minute: [advice("web", reasons=(f"{minute} samples",))], [0, 60, 120], id="new words"),
+        pytest.param(lambda minute: [advice("web", reasons=(f"{minute} samples",))], [0], id="new reasons"),
+        pytest.param(
+            lambda minute: [advice("web", findings=(Finding("Capped", str(minute)),))], [0, 60, 120], id="new messages"
+        ),
         pytest.param(
             lambda minute: [advice("web", findings=(Finding("QuotaExceeded", "1Gi left"),) * (minute >= 9))],
             [0, 9],

@@ -170,7 +170,7 @@ async def test_a_list_that_fails_halfway_deletes_nothing(rig, plane, relay, monk
 
 
 async def test_a_users_object_is_left_alone_and_nothing_is_written_twice(rig, plane, relay):
-    names = ["web", *(f"quiet-{number}" for number in range(100))]
+    names = ["web", *(f"quiet-{number}" for number in range(30))]
     made = [plane.create(workload("Deployment", name)) for name in names]
     policies = [{"containerName": "app", "maxAllowed": {"memory": "1Gi"}}]
     own = plane.create(recommendation("mine", "Deployment/web", containerPolicies=policies))

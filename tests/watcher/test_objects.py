@@ -11,11 +11,13 @@ from tests.watcher.manifests import container, metadata, pod, workload
 from tests.watcher.rig import LEAST_RULES, advice, conditions, metric, requests
 from trimtab.bus import streams
 from trimtab.errors import TrimtabError
-from trimtab.watcher import worker
+from trimtab.watcher import reflector, worker
 
 
 @pytest.fixture(autouse=True)
-def quick_heartbeats(monkeypatch):
+def quick_timers(monkeypatch):
+    monkeypatch.setattr(reflector, "_LONGEST_REFUSED_RETRY_S", 1)
+    monkeypatch.setattr(reflector, "_LONGEST_RETRY_S", 1)
     monkeypatch.setattr(worker, "HEARTBEAT_S", 0.5)
 
 

@@ -2,15 +2,19 @@
 
 import json
 import signal
+import time
 
 import pytest
 
 from tests.support.broker import Broker
-from tests.support.processes import eventually, free_port, trimtab
-from tests.watcher.manifests import workload
-from tests.watcher.rig import CLUSTER, Rig, running
+from tests.support.metrics_server import MetricsServer
+from tests.support.processes import eventually, free_port, trimtab, trimtab_json, wait_until
+from tests.watcher.manifests import RECOMMENDATIONS, workload
+from tests.watcher.rig import CLUSTER, Rig, requests, running
 from trimtab.bus.connection import connected
 from trimtab.bus.settings import BusSettings
+from trimtab.cli.run_watcher import RecommendationOptions
+from trimtab.errors import InputError
 from trimtab.kube.quantity import parse
 from trimtab_schemas.names import escape
 
@@ -34,6 +38,7 @@ async def test_a_standby_takes_over_and_neither_needs_more_than_its_clusters_sub
             (frozen,) = [each for each in watchers if '"active"' in processes.log(each)]
             (standby,) = set(watchers) - {frozen}
 
+            first_epoch = await eventually(lambda: rig.lists and rig.fold.epoch)
             frozen.send_signal(signal.SIGSTOP)
             plane.delete(doomed)
             plane.create(workload("Deployment", "new"))
@@ -41,10 +46,10 @@ async def test_a_standby_takes_over_and_neither_needs_more_than_its_clusters_sub
             await rig.targets_become("Deployment/new")
             frozen.send_signal(signal.SIGCONT)
             await eventually(lambda: "no longer active" in processes.log(frozen))
-            assert rig.fold.epoch == 2
+            assert rig.fold.epoch == first_epoch + 1
 
             standby.terminate()
-            await eventually(lambda: rig.fold.epoch == 3 and standby.poll() == 0)
+            await eventually(lambda: rig.fold.epoch == first_epoch + 2 and standby.poll() == 0)
         assert "Violation" not in (broker.folder / "nats.log").read_text()
 
 
@@ -99,13 +104,20 @@ async def test_a_new_deployment_changes_the_fit_and_its_usage_reaches_its_recomm
         assert processes.stop(up, signal.SIGINT) == 0
 
 
+def test_with_no_cluster_it_says_how_to_name_one():
+    assert "name one with --kubeconfig" in trimtab("run", "watcher", status=2).stderr
+
+
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("options", "message"),
     [
-        pytest.param([], "no kubeconfig at", id="no cluster"),
-        pytest.param(["--group-by-label=team"], "needs --write-recommendations", id="groups without objects"),
-        pytest.param(["--write-recommendations", "--group-by-label=team=a"], "not a label's key", id="key and value"),
+        pytest.param({"group_by_label": ["team"]}, "needs --write-recommendations", id="groups without objects"),
+        pytest.param({"group_by_label": ["a=b"], "write_recommendations": True}, "not a label's key", id="a value"),
+        pytest.param({"namespaces": ["shop,Bad_Name"]}, "'Bad_Name' is not a namespace", id="a list of names"),
+        pytest.param({"group_idle": "soon"}, "--group-idle", id="no duration"),
+        pytest.param({"recommendation_group": "example.com"}, "is not trimtab.dev", id="another CRD"),
     ],
 )
-def test_bad_usage_is_explained(arguments, message):
-    assert message in trimtab("run", "watcher", *arguments, status=2).stderr
+def test_bad_options_are_explained(options, message):
+    with pytest.raises(InputError, match=message):
+        RecommendationOptions(**options).settings()

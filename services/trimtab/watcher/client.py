@@ -15,9 +15,11 @@ import aiohttp
 import msgspec
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
+from multidict import CIMultiDict
 
 from trimtab.errors import InputError, TrimtabError
 from trimtab.watcher import kubeconfig as credentials
+from trimtab.watcher.kubeconfig import Access
 
 _REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10)
 _THROTTLED_TRIES = 5
@@ -47,10 +49,10 @@ class Status(msgspec.Struct):
 
 
 class KubeClient:
-    def __init__(self, kubeconfig: Path | str | None, context: str | None, configuration: Configuration) -> None:
+    def __init__(self, kubeconfig: Path | str | None, context: str | None, access: Access) -> None:
         self._source = kubeconfig, context
-        self._configuration = configuration
-        self._transport = _transport(configuration)
+        self._configuration, self._headers = access
+        self._transport = _transport(self._configuration)
         self._renewing = asyncio.Lock()
 
     @property
@@ -105,7 +107,8 @@ class KubeClient:
         renewed, tries = False, 0
         while True:
             used = self._configuration
-            sent = {"Accept": "application/json", "User-Agent": "trimtab", **(headers or {})}
+            sent = CIMultiDict({"Accept": "application/json", "User-Agent": "trimtab", **(headers or {})})
+            sent.extend(self._headers)
             if token := await used.get_api_key_with_prefix("BearerToken"):
                 sent["Authorization"] = token.strip()
             reply = await self._transport.request(method, used.host + target, sent, body, _request_timeout=timeout)
@@ -128,7 +131,7 @@ class KubeClient:
         async with self._renewing:
             if self._configuration is not refused:
                 return
-            self._configuration = await credentials.load(*self._source)
+            self._configuration, self._headers = await credentials.load(*self._source)
             if self._configuration.cert_file:
                 retired, self._transport = self._transport, _transport(self._configuration)
                 await retired.close()

@@ -8,6 +8,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import yaml
 from kubernetes.aio.client import Configuration
@@ -15,6 +17,11 @@ from kubernetes.aio.config import ConfigException, load_incluster_config
 from kubernetes.aio.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
 from trimtab.errors import InputError, TrimtabError
+
+
+class Access(NamedTuple):
+    configuration: Configuration
+    headers: list[tuple[str, str]]
 
 
 class _Complaints(logging.Handler):
@@ -100,9 +107,9 @@ def context_names(kubeconfig: Path | str | None = None) -> list[str]:
         return _merge(files)[1]
 
 
-async def load(kubeconfig: Path | str | None, context: str | None) -> Configuration:
+async def load(kubeconfig: Path | str | None, context: str | None) -> Access:
     """Read the files afresh and run any credential plugin, so that calling this again renews the credentials."""
-    configuration = Configuration()
+    access = Access(Configuration(), [])
     files = _files(kubeconfig)
     if context and not files:
         raise InputError(f"there is no kubeconfig in which to find context {context!r}")
@@ -111,13 +118,24 @@ async def load(kubeconfig: Path | str | None, context: str | None) -> Configurat
     logger.addHandler(complaints)
     try:
         if files:
-            await _loader(files, context).load_and_set(configuration)
+            loader = _loader(files, context)
+            await loader.load_and_set(access.configuration)
+            access.headers.extend(_impersonation(loader._user.value if loader._user else {}))
         else:
-            load_incluster_config(configuration)
+            load_incluster_config(access.configuration)
     except (ConfigException, OSError, ValueError) as error:
         raise InputError(f"cannot load the cluster's credentials: {_without_contents(error)}") from None
     finally:
         logger.removeHandler(complaints)
     if complaints.messages:
         raise TrimtabError(f"the kubeconfig's credential plugin failed: {complaints.messages[0]}")
-    return configuration
+    return access
+
+
+def _impersonation(user: dict[str, Any]) -> list[tuple[str, str]]:
+    """The library ignores these fields, and so would act with other rights than kubectl does."""
+    headers = [("User", user.get("as")), ("Uid", user.get("as-uid"))]
+    headers += [("Group", group) for group in user.get("as-groups") or ()]
+    extras = (user.get("as-user-extra") or {}).items()
+    headers += [(f"Extra-{quote(key, safe='')}", value) for key, values in extras for value in values]
+    return [(f"Impersonate-{name}", str(value)) for name, value in headers if value]

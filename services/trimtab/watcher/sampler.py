@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _PODS_AT_ONCE = 500
+_LEAST_GAP_S = 180
+"""metrics-server may renew its readings only once a minute."""
 _KILL_POLL_S = 0.5
 _KILL_OVERLAP_S = 900
 """A kill shows in the pod's status some time after it happened, so the last watcher may not have seen it."""
@@ -116,7 +118,7 @@ class Sampler:
             raise TrimtabError("metrics.k8s.io has no reading of any running pod")
 
     def _advance(self, start: float, end: float) -> None:
-        self._progress.advance(start, end, self._backfill.settings.step_s if self._backfill else float("inf"))
+        self._progress.advance(start, end, max(_LEAST_GAP_S, self._backfill.settings.step_s if self._backfill else 0))
 
     async def _send_rows(self, rows: list[Sample], source: str) -> None:
         for message in to_messages(rows, self._max_bytes):

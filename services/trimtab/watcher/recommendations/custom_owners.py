@@ -87,8 +87,11 @@ class CustomOwners:
         followed = self._followed(namespace, owner)
         return followed.presence(namespace, owner.name) if followed else "unreadable"
 
-    def why_unreadable(self, namespace: str, owner: WorkloadReference) -> str:
+    def why_unreadable(self, namespace: str, owner: WorkloadReference) -> str | None:
+        """Empty if it can be read, and None until that is known."""
         followed = self._followed(namespace, owner)
+        if followed and followed.presence(namespace, owner.name) == "pending":
+            return None
         if followed is None or followed.presence(namespace, owner.name) != "unreadable":
             return ""
         if followed.reflector and followed.reflector.error and followed.reflector.error.status == 403:

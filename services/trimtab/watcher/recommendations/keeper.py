@@ -123,14 +123,17 @@ class Keeper:
                 continue
             if name in steps.delete:
                 writes[name] = Write.delete(each.metadata)
-            elif status := next_status(
+                continue
+            situation = situation_of(each, local, populated, why_unreadable)
+            status = situation and next_status(
                 each,
-                situation_of(each, local, populated, why_unreadable),
+                situation,
                 self._advice.get((namespace, series_of(each.spec.target)), ()),
                 sampled_until=self._sampled_until(),
                 stale_after_s=settings.stale_after_s,
                 now=now,
                 extended=settings.group == OWN_GROUP,
-            ):
+            )
+            if status:
                 writes[name] = Write.status(each.metadata, status)
         return writes

@@ -20,8 +20,9 @@ def situation_of(
     stored: Stored,
     local: NamespaceInventory,
     populated: set[Series],
-    why_unreadable: Callable[[WorkloadReference], str],
-) -> Situation:
+    why_unreadable: Callable[[WorkloadReference], str | None],
+) -> Situation | None:
+    """None while a custom owner is being looked up."""
     target = stored.spec.target
     series = series_of(target)
     if target.type == "podSelector":
@@ -40,18 +41,18 @@ def situation_of(
         return Situation(name, f"{name} is sized as part of {top.kind}/{top.name}; name that as the target")
     missing = built_in and workload.kind != "Pod" and found is None
     unmatched = "" if series in populated else f"{name} {'was not found' if missing else 'has no pods'}."
-    owner = None
+    cause: str | None
+    text = cause = ""
     if found and (controller := controller_of(found.metadata)):
         operator = WorkloadReference(controller.kind, controller.name, controller.api_version)
         text = (
             f"{operator.kind}/{operator.name} ({operator.api_version}) owns {name}, so requests must be changed there."
         )
-        owner = _owner_condition(text, why_unreadable(operator))
-    elif not built_in and unmatched == "" and (cause := why_unreadable(workload)):
-        owner = _owner_condition(f"{name} ({workload.api_version}) is known only from its pods.", cause)
+        cause = why_unreadable(operator)
+    elif not built_in and not unmatched and (cause := why_unreadable(workload)):
+        text = f"{name} ({workload.api_version}) is known only from its pods."
+    if cause is None:
+        return None
+    reason = "OwnerUnreadable" if cause else "OwnedByOperator"
+    owner = Condition("CustomOwner", "True", reason, f"{text} {cause}".strip()) if text else None
     return Situation(name, "", unmatched, not missing and workload.kind not in _ALWAYS_ON, owner, missing)
-
-
-def _owner_condition(text: str, why_unreadable: str) -> Condition:
-    reason = "OwnerUnreadable" if why_unreadable else "OwnedByOperator"
-    return Condition("CustomOwner", "True", reason, f"{text} {why_unreadable}".strip())

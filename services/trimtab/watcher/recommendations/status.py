@@ -12,8 +12,9 @@ from trimtab.watcher.recommendations.stored import Condition, ContainerStatus, P
 from trimtab_schemas.advice import Advice
 from trimtab_schemas.objects import ResourceList
 
-REWORD_AFTER_S = 3600
-"""Bounds and explanations drift with every sample. On their own they are written no more often than this."""
+# Messages, bounds and explanations drift with every sample. On their own they are written no more often than this.
+_NEW_MESSAGES_AFTER_S = 3600
+_NEW_DETAILS_AFTER_S = 86400
 
 _PROVIDED = "RecommendationProvided"
 _OWN_CONDITIONS = (_PROVIDED, "ConfigUnsupported", "NoObjectsMatched", "CustomOwner", "Stale")
@@ -67,7 +68,7 @@ def next_status(
     if containers and newest is not None and now - newest > stale_after_s:
         message = f"The newest usage is from {timestamp(newest)}, {_age(now - newest)} before this update."
         conditions["Stale"] = Condition("Stale", "True", "NoRecentUsage", message)
-    elif containers and newest is None:
+    elif containers and (newest is None or not (advice or situation.intermittent)):
         conditions |= {each.type: each for each in old.conditions if each.type == "Stale"}
     provided = _provided(conditions, containers, advice, old)
 
@@ -80,8 +81,8 @@ def next_status(
         _stamped([provided, *(conditions[name] for name in sorted(conditions))], stored, now),
         old.update_time,
     )
-    reworded_lately = now - (seconds(old.update_time) or 0) < REWORD_AFTER_S
-    if new == old or (reworded_lately and _essence(new) == _essence(old)):
+    patience_s = _NEW_DETAILS_AFTER_S if new.conditions == old.conditions else _NEW_MESSAGES_AFTER_S
+    if new == old or (now - (seconds(old.update_time) or 0) < patience_s and _essence(new) == _essence(old)):
         return None
     return replace(new, update_time=timestamp(now))
 
