@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from trimtab.estimator.filling import fill, pods_after, share_evenly, share_in_order
+from trimtab.estimator.filling import MOST_ROUNDS, combined, fill, merge, pods_after, share_evenly, share_in_order
 from trimtab.estimator.model.arrays import UNLIMITED, Ints, Mask, sum_by, zeros
 from trimtab.estimator.rules.filtering import Filtered
 from trimtab.estimator.rules.limits import Balance, Limit
@@ -17,12 +17,16 @@ class Count:
     def __init__(self, filtered: Filtered, weights: Weights, most: int = UNLIMITED) -> None:
         self._filtered = filtered
         self._room = filtered.room
-        self.order_dependent = False
+        self.order_dependent = self.cut_short = False
         if filtered.cohesions:
             self._join_the_first(weights)
-        if filtered.balances:
-            self._cell, self._cell_room, self._balances = self._cells(most)
-            self._placed = fill(self._cell_room, self._balances, most)
+        self._balances: list[Balance] = []
+        if filtered.balances and self._room.any():
+            self._cell, self._balances = self._cells(most)
+            self._cell_room = sum_by(self._cell, self._room, len(self._balances[0].domain))
+            rounds = iter(range(MOST_ROUNDS if most == UNLIMITED else 2 * MOST_ROUNDS))
+            self._placed = fill(self._cell_room, self._balances, most, rounds)
+            self.cut_short = next(rounds, None) is None
             self.total = int(self._placed.sum())
             self.order_dependent |= len(filtered.balances) > 1 and self.total > 0
         else:
@@ -31,7 +35,7 @@ class Count:
     def per_node(self, order: Ints, *, packed: bool = False) -> Ints:
         """One way to place them all: evenly, or filling node after node. `order` holds every row, best first."""
         cell, quota = zeros(len(order)), np.array([self.total])
-        if self._filtered.balances:
+        if self._balances:
             cell, quota = self._cell, self._placed
         replicas = zeros(len(order))
         replicas[order] = (share_in_order if packed else share_evenly)(self._room[order], cell[order], quota)
@@ -50,7 +54,7 @@ class Count:
             elsewhere = self._room < filtered.room
             stops.append((filtered.cohesions[0], elsewhere))
             full = full & ~elsewhere
-        if filtered.balances:
+        if self._balances:
             unfilled = (self._placed < self._cell_room).take(self._cell) & (self._room > 0)
             full = full & ~unfilled
             for balance in self._balances:
@@ -64,44 +68,20 @@ class Count:
         first = Ranking(filtered.pod, filtered.occupancy, weights).best(feasible)
         if first is None:
             return
-        group = _combined([cohesion.domain for cohesion in filtered.cohesions])
+        group = combined([cohesion.domain for cohesion in filtered.cohesions])
         rooms = sum_by(group, self._room, len(group))[group[feasible]]
         has_choice = bool((group[feasible] != group[first]).any())
         self.order_dependent = has_choice and (bool(filtered.balances) or bool(rooms.min() != rooms.max()))
         self._room = self._room * (group == group[first])
 
-    def _cells(self, most: int) -> tuple[Ints, Ints, list[Balance]]:
-        """Each node's cell, each cell's room, and the balances with cells in place of nodes."""
+    def _cells(self, most: int) -> tuple[Ints, list[Balance]]:
+        """Each node's cell, and the balances with cells in place of nodes. A node with no room may be in any."""
         balances = self._filtered.balances
         if len(balances) == 1 and most == UNLIMITED:
-            cell, cells = balances[0].domain, len(balances[0].pods)
-            return cell, sum_by(cell, self._room, cells), [replace(balances[0], domain=np.arange(cells))]
+            return balances[0].domain, [replace(balances[0], domain=np.arange(len(balances[0].pods)))]
         # The outcome may depend on the cells' order, so number them by their nodes' names.
-        nodes = self._filtered.occupancy.nodes
-        group = _combined([balance.domain for balance in balances])
-        first = np.full(len(group), len(group))
-        np.minimum.at(first, group, np.where(self._room > 0, nodes.name_ranks(), len(group)))
-        ranks, cell = _renumbered(first.take(group), len(group) + 1)
-        leaders = nodes.by_name().take(ranks, mode="clip")
-        room = sum_by(cell, self._room, len(leaders))
-        return cell, room, [replace(balance, domain=balance.domain.take(leaders)) for balance in balances]
-
-
-def _combined(domains: list[Ints]) -> Ints:
-    """A code, below the number of nodes, for each distinct combination."""
-    group = zeros(len(domains[0]))
-    for domain in domains:
-        pairs = group * (int(domain.max()) + 1) + domain
-        span = int(pairs.max()) + 1
-        group = _renumbered(pairs, span)[1] if span < 64 * len(pairs) else np.unique(pairs, return_inverse=True)[1]
-    return group
-
-
-def _renumbered(codes: Ints, span: int) -> tuple[Ints, Ints]:
-    """The distinct codes in order, and each code's place among them: `np.unique` without its sort."""
-    seen = np.zeros(span, np.bool_)
-    seen[codes] = True
-    distinct = np.flatnonzero(seen)
-    place = np.empty(span, np.int64)
-    place[distinct] = np.arange(len(distinct))
-    return distinct, place.take(codes)
+        by_name = self._filtered.occupancy.nodes.by_name()
+        with_room = by_name[self._room.take(by_name) > 0]
+        cell = zeros(len(by_name))
+        cell[with_room], merged = merge(balances, with_room)
+        return cell, merged

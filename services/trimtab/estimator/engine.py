@@ -135,7 +135,7 @@ def _place(request: EstimateRequest, replicas: int, offers: list[Offer], result:
     for offer, amount in zip(offers, amounts, strict=True):
         assignments = offer.assign(amount) if amount else []
         if assignments is None:
-            offer.fit.notes.append(f"no arrangement of {amount} sets was found")
+            offer.fit.notes.append(f"no arrangement of {amount} was found")
             return []
         grants += [(offer, assignment) for assignment in assignments]
     for offer, amount in zip(offers, amounts, strict=True):

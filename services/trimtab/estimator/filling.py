@@ -3,35 +3,65 @@
 It works on cells: groups of nodes that share a domain under every balance, and so are interchangeable.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
+from msgspec.structs import replace
 
 from trimtab.estimator.model.arrays import UNLIMITED, Ints, sum_by, zeros
 from trimtab.estimator.rules.limits import Balance
 
+MOST_ROUNDS = 2000
+"""Three spreads over keys that cross can take many more, which would hold up other requests for seconds."""
 
-def fill(room: Ints, balances: list[Balance], most: int) -> Ints:
+
+def merge(balances: list[Balance], members: Ints) -> tuple[Ints, list[Balance]]:
+    """The cell of each of these members, numbered in order of first occurrence, and the balances over those cells."""
+    group = combined([balance.domain.take(members) for balance in balances])
+    first = np.full(len(members), len(members))
+    np.minimum.at(first, group, np.arange(len(members)))
+    leaders, cell = _renumbered(first.take(group), len(members))
+    return cell, [replace(balance, domain=balance.domain.take(members.take(leaders))) for balance in balances]
+
+
+def fill(room: Ints, balances: list[Balance], most: int, rounds: Iterator[int]) -> Ints:
     """Replicas for each cell, such that they can be placed in some order and, short of `most`, no more can follow.
 
-    With one balance the first round is final, and every order gives its count. With several, each round solves the
-    coarsest and holds the others' floors still, which errs on the safe side since floors only rise.
+    One balance has a closed form, and every order gives its count. With several, each round holds the finest one's
+    floor still, which errs on the safe side since floors only rise, and fills under the others. Each takes one of
+    `rounds`, and filling stops early if those run out.
     """
-    primary, *others = sorted(balances, key=_coarseness)
+    *coarser, finest = sorted(balances, key=_fineness)
+    if not coarser:
+        return _fill_under_one(room, finest, most)
+    cell, merged = merge(coarser, np.arange(len(room)))
     placed = zeros(len(room))
     mark, marked_round, this_round = placed.copy(), 0, 0
-    while (wanted := most - int(placed.sum())) > 0:
-        step = _round(room - placed, primary, others, placed, wanted)
-        placed += step
-        if not others or not step.any():
+    while (wanted := most - int(placed.sum())) > 0 and next(rounds, None) is not None:
+        step = _round(room - placed, placed, finest, cell, merged, wanted, rounds)
+        if not step.any():
             break
+        placed += step
         this_round += 1
         # Rounds soon fall into a cycle, which is found by comparing with a mark that moves at doubling intervals.
-        repeats = _repeats(placed - mark, placed, room, balances, most)
-        placed += repeats * (placed - mark)
-        if repeats:
-            this_round = marked_round = 0
-        if repeats or this_round > 2 * marked_round:
+        cycle = placed - mark
+        repeats = _repeats(cycle, placed, room, balances, most)
+        placed += repeats * cycle
+        if (room - placed < (repeats + 2) * cycle).any():  # room has cut this cycle short, so look for another
+            mark, marked_round, this_round = placed.copy(), 0, 0
+        elif this_round > 2 * marked_round:
             mark, marked_round = placed.copy(), this_round
     return placed
+
+
+def combined(domains: list[Ints]) -> Ints:
+    """A code, below the number of members, for each distinct combination of domains."""
+    group = zeros(len(domains[0]))
+    for domain in domains:
+        pairs = group * (int(domain.max(initial=0)) + 1) + domain
+        span = int(pairs.max(initial=0)) + 1
+        group = _renumbered(pairs, span)[1] if span < 64 * len(pairs) else np.unique(pairs, return_inverse=True)[1]
+    return group
 
 
 def share_evenly(room: Ints, group: Ints, quota: Ints, base: Ints | int = 0) -> Ints:
@@ -48,12 +78,12 @@ def share_evenly(room: Ints, group: Ints, quota: Ints, base: Ints | int = 0) -> 
     return given + share_in_order(next_up, group, quota - sum_by(group, given, len(quota)))
 
 
-def share_in_order(room: Ints, group: Ints, quota: Ints) -> Ints:
+def share_in_order(room: Ints, group: Ints, quota: Ints, *, roomiest_first: bool = False) -> Ints:
     """Hand each group's quota to its members, filling one before the next."""
     totals = sum_by(group, room, len(quota))
     if np.count_nonzero(totals) == np.count_nonzero(room) or ((totals <= quota) | (quota == 0)).all():
         return np.minimum(room, quota.take(group))  # no group has to choose among its members
-    order = np.argsort(group.astype(np.min_scalar_type(len(quota))), kind="stable")  # small types sort by radix
+    order = np.lexsort([_small(room.max() - room)] * roomiest_first + [_small(group)])
     ahead = zeros(len(room))
     ahead[order] = np.cumsum(room[order]) - room[order]
     ahead -= (np.cumsum(totals) - totals).take(group)
@@ -66,36 +96,51 @@ def pods_after(balance: Balance, placed: Ints) -> Ints:
     return balance.pods + sum_by(balance.domain, placed, len(balance.pods))
 
 
-def _coarseness(balance: Balance) -> int:
+def _small(values: Ints) -> Ints:
+    """Small integer types are sorted by radix."""
+    return values.astype(np.min_scalar_type(values.max()))
+
+
+def _fineness(balance: Balance) -> int:
     return UNLIMITED if balance.floor_domains is None else len(balance.floor_domains)
 
 
-def _round(room: Ints, primary: Balance, others: list[Balance], placed: Ints, wanted: int) -> Ints:
-    pods = pods_after(primary, placed)
-    headrooms = [(each.domain, each.headroom(pods_after(each, placed))) for each in others]
-    for domain, headroom in headrooms:
-        room = room * (headroom > 0).take(domain)
-    if not others:
-        return _solve(room, primary, pods, headrooms, wanted)
-    open_now: Ints = room * (primary.headroom(pods) > 0).take(primary.domain)
-    if not open_now.any():
-        return open_now
-    step = _solve(room, primary, pods, headrooms, wanted)
-    # The other balances may have spent their headroom on cells that the primary one cannot use yet.
-    return step if step.any() else _solve(open_now, primary, pods, headrooms, wanted)
+def _renumbered(codes: Ints, span: int) -> tuple[Ints, Ints]:
+    """The distinct codes in order, and each code's place among them: `np.unique` without its sort."""
+    seen = np.zeros(span, np.bool_)
+    seen[codes] = True
+    distinct = np.flatnonzero(seen)
+    place = np.empty(span, np.int64)
+    place[distinct] = np.arange(len(distinct))
+    return distinct, place.take(codes)
 
 
-def _solve(room: Ints, primary: Balance, pods: Ints, headrooms: list[tuple[Ints, Ints]], wanted: int) -> Ints:
-    for domain, headroom in headrooms:
-        room = share_in_order(room, domain, headroom)
-    in_domain = sum_by(primary.domain, room, len(pods))
-    # The floor rises until some domain is full.
-    floor = 0 if primary.floor_domains is None else int((pods + in_domain)[primary.floor_domains].min())
-    quota = np.minimum(np.maximum(floor + primary.skew - pods, 0), in_domain)
-    if quota.sum() > wanted:
-        order = np.array(list(dict.fromkeys(primary.domain[room > 0].tolist())))  # ties go by cell, not by code
-        quota[order] = share_evenly(quota[order], zeros(len(order)), np.array([wanted]), base=pods[order])
-    return share_in_order(room, primary.domain, quota)
+def _fill_under_one(room: Ints, balance: Balance, most: int) -> Ints:
+    """Each cell is one domain. The floor rises until some domain is full."""
+    full = pods_after(balance, room)
+    floor = 0 if balance.floor_domains is None else int(full[balance.floor_domains].min())
+    pods = balance.pods.take(balance.domain)
+    placed: Ints = np.minimum(np.maximum(floor + balance.skew - pods, 0), room)
+    return placed if placed.sum() <= most else share_evenly(placed, zeros(len(room)), np.array([most]), base=pods)
+
+
+def _round(
+    room: Ints, placed: Ints, finest: Balance, cell: Ints, coarser: list[Balance], wanted: int, rounds: Iterator[int]
+) -> Ints:
+    cells = len(coarser[0].domain)
+    so_far = sum_by(cell, placed, cells)
+    coarser = [replace(each, pods=pods_after(each, so_far)) for each in coarser]
+    headroom = finest.headroom(pods_after(finest, placed))
+    is_open = np.logical_and.reduce([(each.headroom(each.pods) > 0).take(each.domain) for each in coarser])
+    open_now = room * (is_open.take(cell) & (headroom > 0).take(finest.domain))
+    step = zeros(len(room))
+    # The first try may spend the finest balance's headroom on cells that the coarser ones never open.
+    for usable in (room, open_now) if open_now.any() else ():
+        allowed = share_in_order(usable, finest.domain, headroom, roomiest_first=True)
+        step = share_in_order(allowed, cell, fill(sum_by(cell, allowed, cells), coarser, wanted, rounds))
+        if step.any():
+            break
+    return step
 
 
 def _repeats(cycle: Ints, placed: Ints, room: Ints, balances: list[Balance], most: int) -> int:
@@ -105,7 +150,10 @@ def _repeats(cycle: Ints, placed: Ints, room: Ints, balances: list[Balance], mos
     Only the cells' room, and the domains that were left behind, can then end the cycle.
     """
     used = np.flatnonzero(cycle)
-    repeats = min(int(((room - placed)[used] // cycle[used]).min()), (most - int(placed.sum())) // int(cycle.sum()))
+    # Using only half of the room lets the other cells take their turn, as they would under the scheduler.
+    repeats = min(
+        int(((room - placed)[used] // cycle[used]).min()) // 2, (most - int(placed.sum())) // int(cycle.sum())
+    )
     for balance in balances:
         if not repeats:
             break

@@ -16,6 +16,9 @@ from trimtab.estimator.unmodelled import caveats
 from trimtab_schemas.fit import ClusterFit, NodeFit, Pending, Shortage
 from trimtab_schemas.objects import Node, Pod
 
+_NO_NODES = Shortage("nodes", 0, "the cluster has no nodes")
+_NOTHING_KNOWN = Shortage("unknown", 0, "counting stopped before anything ran out")
+
 
 class Assignment(Struct, frozen=True):
     """Where one workload's replicas go in one cluster."""
@@ -55,7 +58,7 @@ class Offer(ABC):
 
     def _conclude(self, replicas: int, after_release: int, shortages: list[Shortage]) -> None:
         self.fit.replicas, self.fit.replicas_after_release = replicas, max(replicas, after_release)
-        self.fit.shortages = shortages or [Shortage("nodes", 0, "the cluster has no nodes")]
+        self.fit.shortages = shortages or [_NOTHING_KNOWN if self.model.has_any(Node) else _NO_NODES]
         self.fit.limited_by = list(dict.fromkeys(shortage.cause for shortage in self.fit.shortages))
 
 
@@ -69,10 +72,13 @@ class NodeOffer(Offer):
         self._conclude(room.replicas, room.after_release(), room.shortages())
         self.fit.order_dependent = room.count.order_dependent and room.replicas > 0
         self.alone = [room.replicas]
+        if room.count.cut_short:
+            self.fit.notes.append("counting under these spread constraints was cut short, so more may fit")
 
-    def assign(self, replicas: int) -> list[Assignment]:
-        nodes = self.model.occupancy.nodes.tally(self._room.in_order(replicas))
-        return [Assignment(self.candidates[0].name, self._room.pod, nodes)]
+    def assign(self, replicas: int) -> list[Assignment] | None:
+        rows = self._room.in_order(replicas)
+        nodes = self.model.occupancy.nodes.tally(rows)
+        return [Assignment(self.candidates[0].name, self._room.pod, nodes)] if len(rows) == replicas else None
 
     def nodes(self, top: int) -> list[NodeFit]:
         return list_nodes(self.fit.name, self._room, self._weights, top)

@@ -95,12 +95,8 @@ class SetOffer(Offer):
             for member in waiting:
                 candidate, room = self.candidates[member], self._room(member, trial)
                 wanted = max(room.replicas, 1) if candidate.is_daemon else sets * max(candidate.replicas, 1)
-                if room.replicas >= wanted:
-                    rows = (
-                        room.in_order(wanted)
-                        if manner == "by score"
-                        else room.in_bulk(wanted, packed=manner == "packed")
-                    )
+                rows = _rows(room, wanted, manner) if room.replicas >= wanted else zeros(0)
+                if len(rows) == wanted:
                     trial.add(room.pod, rows, PodState.HELD)
                     attempt.nodes[member] = rows
                     continue
@@ -112,3 +108,7 @@ class SetOffer(Offer):
                 return replace(attempt, shortages=shortages)
             waiting = deferred
         return attempt
+
+
+def _rows(room: Room, replicas: int, manner: Manner) -> Ints:
+    return room.in_order(replicas) if manner == "by score" else room.in_bulk(replicas, packed=manner == "packed")
