@@ -88,6 +88,8 @@ class Clusters(Generic[Sink]):
                 await self._purge(entry.subject, previous)
 
     async def _purge(self, subject: str, before: int) -> None:
+        if before <= 1:  # nothing precedes it, and the server would take this for "purge everything"
+            return
         with suppress(*BUS_ERRORS):  # the next list purges this much too
             await self._worker.bus.js.purge_stream(streams.OBJECTS, seq=before, subject=subject)
 
