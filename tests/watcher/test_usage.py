@@ -9,6 +9,7 @@ from tests.support.metrics_server import MetricsServer
 from tests.support.processes import eventually
 from tests.support.prometheus import Metrics, Prometheus
 from tests.watcher.manifests import container, container_status, pod, recommendation, workload
+from tests.watcher.rig import LEAST_RULES
 from trimtab.watcher.backfill import PrometheusSettings
 from trimtab.watcher.prometheus.endpoint import Endpoint
 from trimtab.watcher.recommendations.status import timestamp
@@ -60,10 +61,11 @@ async def test_each_oom_kill_is_sent_once_even_without_metrics_server(rig, plane
 
 @pytest.fixture(scope="module")
 def past(tmp_path_factory):
-    """Six hours of one pod, up to a few minutes from now."""
+    """Six hours of two pods, up to a few minutes from now."""
     now = int(time.time()) // 60 * 60
     metrics = Metrics()
-    metrics.usage("default", "db-0", range(now - 6 * HOUR, now + 900, 30), cpu=0.5, memory=2**30)
+    for name in ("db-0", "run"):
+        metrics.usage("default", name, range(now - 6 * HOUR, now + 900, 30), cpu=0.5, memory=2**30)
     with Prometheus(tmp_path_factory.mktemp("prometheus"), metrics) as prometheus:
         yield PrometheusSettings(Endpoint(prometheus.url), history_s=3 * HOUR, step_s=300)
 
@@ -93,3 +95,14 @@ async def test_the_past_is_imported_at_first_and_later_only_gaps(rig, plane, pas
     assert max(later - earlier for earlier, later in pairwise(times)) <= 360
     assert times[-1] > time.time() - 600
     assert any(not batch.import_id for batch in rig.batches), "the newest minutes come as live rows"
+
+
+async def test_a_groups_past_is_imported_before_its_object_exists(rig, plane, past, processes):
+    processes.worker("recommender", rig.broker.url, wait=False)
+    plane.create(pod("run", labels={"pipeline": "etl"}))
+    plane.create(pod("db-0", labels={"pipeline": "owned"}, owner=workload("StatefulSet", "db")))
+    plane.grant([rule for rule in LEAST_RULES if "create" not in rule["verbs"]])
+    settings = {"prometheus": past, "kubeconfig": plane.limited_kubeconfig}
+    async with rig.watcher(group_by_label=["pipeline"], settings=settings):
+        await eventually(lambda: imports_done(rig))
+    assert {row.workload for row in rig.rows if row.kind == "PodSelector"} == {"pipeline=etl"}

@@ -1,13 +1,14 @@
 """Prometheus as the watcher uses it: for the past, for gaps, and live where metrics-server gives nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
 import numpy as np
 import structlog
 from msgspec import Struct
 
 from trimtab.errors import TrimtabError
+from trimtab.kube.owners import POD_SELECTOR, workload_of
 from trimtab.usage.columns import SEPARATOR, UsageColumns, from_samples, to_messages
 from trimtab.watcher import metrics
 from trimtab.watcher.inventory import Series
@@ -36,11 +37,14 @@ class PrometheusSettings(Struct, frozen=True):
 
 
 class Backfill:
-    def __init__(self, settings: PrometheusSettings, cluster: str, view: ClusterView, max_bytes: int) -> None:
+    def __init__(
+        self, settings: PrometheusSettings, cluster: str, view: ClusterView, max_bytes: int, group_labels: Sequence[str]
+    ) -> None:
         self.settings = settings
         self._cluster = cluster
         self._view = view
         self._max_bytes = max_bytes
+        self._group_labels = group_labels
 
     async def send_live(self, since: float | None, now: float, send: Send) -> tuple[float, float] | None:
         """Send what is new since then, and return the time that it covers. None if nothing is due yet."""
@@ -102,8 +106,13 @@ class Backfill:
                 log.warning("Prometheus lacks something", note=note)
 
     def _selecting(self, pod: Pod) -> list[Series]:
-        local = self._view.inventory.namespaces.get(pod.metadata.namespace)
-        return local.selecting(pod.metadata.labels) if local else []
+        """Groups count although their objects may still be waiting to be made: the past is read only once."""
+        local, labels = self._view.inventory.namespaces.get(pod.metadata.namespace), pod.metadata.labels
+        series = set(local.selecting(labels) if local else ())
+        keys = [key for key in self._group_labels if key in labels]
+        if keys and workload_of(pod, self._view.store.lookup).kind in ("Pod", "Job"):
+            series.update((POD_SELECTOR, f"{key}={labels[key]}") for key in keys)
+        return sorted(series)
 
     def _without_known_kills(self, columns: UsageColumns, step_s: float) -> UsageColumns:
         """A pod's status gives its last kill too, under a more exact time, which would make it count twice."""

@@ -205,7 +205,8 @@ class Watcher:
             end = self._worker.now() - SETTLE_S
             progress.gaps = [(end - prometheus.history_s, end)]
             progress.sampled_until = max(end, progress.sampled_until or end)
-        return Backfill(prometheus, self._settings.cluster, self._view, self._worker.bus.max_body)
+        group_labels = self._settings.keeper.scope.group_labels
+        return Backfill(prometheus, self._settings.cluster, self._view, self._worker.bus.max_body, group_labels)
 
     async def _keep_sampling(self, sampler: Sampler) -> None:
         while True:
