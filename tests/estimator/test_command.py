@@ -93,6 +93,7 @@ def test_takes_weights_from_a_schedulers_config_map_and_then_from_options(snapsh
         (["--cpu=1", "--weight=fast=1"], "", "--weight: unknown weight 'fast'"),
         (["--cpu=1", "--min-available=1"], "", "needs `replicas`"),
         (["--cpu=1", "--replicas=1", "--hold"], "", "--hold needs"),
+        (["-"], json.dumps(workload(kind="Rollout")), "'Rollout' is not a built-in kind"),
         (["-"], "kind: Service", "stdin: holds no workload"),
         (["-"], json.dumps(workload("1", "1GB")), "stdin: Deployment/web: container app: requests.memory: '1GB'"),
     ],

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from trimtab.cli.output import note
 from trimtab.errors import InputError
 
 
@@ -120,16 +121,15 @@ def _manifests_of(file: str) -> list[Any]:
     manifests: list[Any] = []
     for number, document in enumerate(read_documents(file), 1):
         try:
-            if not _is_helm_test(document):
-                manifests += manifests_in(msgspec.json.encode(document))
+            found = list(manifests_in(msgspec.json.encode(document)))
         except (InputError, TypeError, UnicodeError) as error:
             raise InputError(f"{origin_of(file)}: document {number}: {error}") from None
+        match document:
+            case {"metadata": {"annotations": {"helm.sh/hook": "test" | "test-success" | "test-failure"}}}:
+                pass  # `helm template` prints a chart's test pods, which an install does not create
+            case {"spec": {"containers": _} | {"template": {"spec": {"containers": _}}}} if not found:
+                kind = document.get("kind")
+                note(f"{origin_of(file)}: document {number} has pods, but is left out: {kind!r} is not a built-in kind")
+            case _:
+                manifests += found
     return manifests
-
-
-def _is_helm_test(document: object) -> bool:
-    """`helm template` prints a chart's test pods, which an install does not create."""
-    match document:
-        case {"metadata": {"annotations": {"helm.sh/hook": "test" | "test-success" | "test-failure"}}}:
-            return True
-    return False

@@ -114,7 +114,7 @@ class Sources:
         named = context_names(self.kubeconfig) if self.all_contexts else self.contexts or []
         if len(set(named)) > 1 and self.cluster:
             raise InputError("--cluster names one cluster, and several contexts were given")
-        contexts = [context_name(self.kubeconfig, name) for name in named or [None]]
+        contexts = [context_name(self.kubeconfig, name) for name in named] or [context_name(self.kubeconfig)]
         return {(not self.snapshots and self.cluster) or context or DEFAULT_CLUSTER: context for context in contexts}
 
     async def _read(self, name: str, context: str | None, limit_s: float) -> "Snapshot | TrimtabError":

@@ -37,12 +37,14 @@ def in_totals(amounts: Millis) -> Totals:
 
 
 def container_requests(container: Container) -> Millis:
-    return in_millis(container.resources.limits | container.resources.requests)
+    stated = container.resources
+    return in_millis(stated.limits | stated.requests if stated.limits else stated.requests)
 
 
 def pod_requests(spec: PodSpec, status: PodStatus | None = None) -> Totals:
     """The room that a pod takes on its node. With `status`, a resize in flight holds the larger size."""
-    return in_totals(_with_overhead(spec, _combine(spec, _held_by(spec, status)) | pod_level_requests(spec)))
+    amounts = _combine(spec, _held_by(spec, status))
+    return in_totals(_with_overhead(spec, amounts | pod_level_requests(spec) if spec.resources else amounts))
 
 
 def scoring_requests(spec: PodSpec, status: PodStatus | None = None, *, pod_level: bool = True) -> Totals:
@@ -53,7 +55,16 @@ def scoring_requests(spec: PodSpec, status: PodStatus | None = None, *, pod_leve
     if own:
         stated = pod_requests(spec, status)
         defaults = {name: amount for name, amount in defaults.items() if name not in stated}
-    return in_totals(_with_overhead(spec, _combine(spec, lambda container: defaults | held(container)) | own))
+    amounts = _combine(spec, lambda container: defaults | held(container)) | own
+    return {"cpu": 0, "memory": 0} | in_totals(_with_overhead(spec, amounts))
+
+
+def states_cpu_and_memory(spec: PodSpec) -> bool:
+    """Whether every container requests both, so that the score assumes nothing."""
+    for container in spec.containers + spec.init_containers:
+        if "cpu" not in container.resources.requests or "memory" not in container.resources.requests:
+            return False
+    return bool(spec.containers)
 
 
 def pod_limits(spec: PodSpec) -> Totals:
@@ -93,14 +104,6 @@ def qos_class(spec: PodSpec) -> str:
     return "Guaranteed" if all(limit and request == limit for request, limit in pairs) else "Burstable"
 
 
-def is_resizing(spec: PodSpec, status: PodStatus) -> bool:
-    """Whether the status changes what the pod holds."""
-    held = _held_by(spec, status)
-    return held is not container_requests and any(
-        held(container) != container_requests(container) for container in running_containers(spec)
-    )
-
-
 def _held_by(spec: PodSpec, status: PodStatus | None) -> Callable[[Container], Millis]:
     if status is None:
         return container_requests
@@ -127,6 +130,8 @@ def _held_by(spec: PodSpec, status: PodStatus | None) -> Callable[[Container], M
 
 def _combine(spec: PodSpec, amounts_of: Callable[[Container], Millis]) -> Millis:
     """The peak over the pod's life: each init container runs beside the sidecars that started before it."""
+    if len(spec.containers) == 1 and not spec.init_containers:
+        return amounts_of(spec.containers[0])
     total: Millis = {}
     peak: Millis = {}
     for container in spec.init_containers:

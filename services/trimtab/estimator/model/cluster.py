@@ -143,7 +143,8 @@ class ClusterModel:
         occupancy = self.occupancy
         if labels := pod.metadata.labels:
             return labels.items() <= occupancy.identities.labels.rows[occupancy.identity[row]].items()
-        return occupancy.footprints.amounts[occupancy.footprint[row]] == amounts_of(pod.spec)
+        stated = {resource: amount for resource, amount in amounts_of(pod.spec).items() if amount}
+        return occupancy.footprints.amounts[occupancy.footprint[row]] == stated
 
     def rows_like(self, pod: Pod) -> list[int]:
         """The replicas of this pod that exist, in any state."""

@@ -54,7 +54,7 @@ class LabelTable:
 
     def put(self, row: int, labels: Labels) -> None:
         self.rows[row] = labels
-        for key, column in list(self._columns.items()):
+        for key, column in list(self._columns.items()) if self._columns else ():
             column.codes[row] = column.code_of.setdefault(labels.get(key), len(column))
             if len(column) > 2 * len(self.rows) + 16:
                 del self._columns[key]  # mostly values that are long gone

@@ -218,9 +218,9 @@ class Occupancy:
         if 3 * live > 2 * (len(self.identities.keys) + len(self.footprints.keys)):
             return
         for code in live_identities.tolist():
-            identities.add(self.identities.keys[code])
+            identities.intern(self.identities.metadata(code))
         for code in live_footprints.tolist():
-            footprints.add(self.footprints.keys[code])
+            footprints.restore(self.footprints.keys[code])
         self.identity[used] = np.searchsorted(live_identities, self.identity[used])
         self.footprint[used] = np.searchsorted(live_footprints, self.footprint[used])
         self.identities, self.footprints, self._selected = identities, footprints, {}
@@ -257,14 +257,8 @@ class Occupancy:
 
     def _add_up(self, pods: Mask) -> dict[str, Ints]:
         nodes, footprints = self.node[pods].astype(np.int64), self.footprint[pods]
-        used = np.flatnonzero(np.bincount(footprints)).tolist()
-        by_footprint: dict[str, Ints] = {}
-        for code in used:
-            for resource, amount in self.footprints.amounts[code].items():
-                if resource not in by_footprint:
-                    by_footprint[resource] = zeros(used[-1] + 1)
-                by_footprint[resource][code] = amount
-        return {name: sum_by(nodes, amounts[footprints], len(self.nodes)) for name, amounts in by_footprint.items()}
+        amounts = self.footprints.amounts.columns.items()
+        return {name: sum_by(nodes, np.array(each)[footprints], len(self.nodes)) for name, each in amounts}
 
 
 def _rows_with(column: Codes, codes: Ints, all_codes: int) -> Ints:

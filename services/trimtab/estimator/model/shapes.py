@@ -4,6 +4,8 @@ A pod has two halves, interned apart so that variety in one does not multiply th
 selectors match, and its footprint, which takes up room. Both are kept as the bytes that they are looked up by.
 """
 
+import sys
+from array import array
 from collections.abc import Iterator
 from typing import Literal
 
@@ -13,7 +15,7 @@ from msgspec.structs import replace
 
 from trimtab.estimator.model.arrays import LARGEST_AMOUNT
 from trimtab.estimator.model.labels import LabelTable
-from trimtab.kube.requests import Totals, pod_requests, running_containers, scoring_requests
+from trimtab.kube.requests import Totals, pod_requests, running_containers, scoring_requests, states_cpu_and_memory
 from trimtab.kube.selectors import requirements
 from trimtab_schemas.objects import (
     Affinity,
@@ -73,9 +75,30 @@ def host_ports(spec: PodSpec) -> list[Port]:
 
 def amounts_of(spec: PodSpec, status: PodStatus | None = None) -> Totals:
     """What one pod adds to its node's totals."""
-    scoring = scoring_requests(spec, status)
-    amounts = pod_requests(spec, status) | {"pods": 1, SCORING_CPU: scoring["cpu"], SCORING_MEMORY: scoring["memory"]}
-    return {resource: min(amount, LARGEST_AMOUNT) for resource, amount in amounts.items() if amount}
+    amounts = pod_requests(spec, status)
+    scoring = amounts if status is None and states_cpu_and_memory(spec) else scoring_requests(spec, status)
+    amounts["pods"], amounts[SCORING_CPU], amounts[SCORING_MEMORY] = 1, scoring["cpu"], scoring["memory"]
+    if max(amounts.values()) > LARGEST_AMOUNT:
+        return {resource: min(amount, LARGEST_AMOUNT) for resource, amount in amounts.items()}
+    return amounts
+
+
+class AmountTable:
+    """A list of totals, kept as one column for each resource."""
+
+    def __init__(self) -> None:
+        self.columns: dict[str, array[int]] = {}
+        self._length = 0
+
+    def append(self, amounts: Totals) -> None:
+        if not amounts.keys() <= self.columns.keys():
+            self.columns |= {name: array("q", [0]) * self._length for name in amounts if name not in self.columns}
+        for resource, column in self.columns.items():
+            column.append(amounts.get(resource, 0))
+        self._length += 1
+
+    def __getitem__(self, code: int) -> Totals:
+        return {resource: column[code] for resource, column in self.columns.items() if column[code]}
 
 
 class Identities:
@@ -87,16 +110,12 @@ class Identities:
     def intern(self, metadata: Metadata) -> int:
         key = _encode((metadata.namespace, metadata.labels, metadata.annotations, metadata.owner_references))
         code = self._code_of.get(key)
-        return self.add(key) if code is None else code
-
-    def add(self, key: bytes) -> int:
-        code = self._code_of[key] = len(self.keys)
-        self.keys.append(key)
-        if code == len(self.labels.rows):
-            self.labels.grow(code + code // 4 + 16)
-        namespace, labels, _, _ = _decode_identity(key)
-        labels[NAMESPACE] = namespace
-        self.labels.put(code, labels)
+        if code is None:
+            code = self._code_of[key] = len(self.keys)
+            self.keys.append(key)
+            if code == len(self.labels.rows):
+                self.labels.grow(code + code // 4 + 16)
+            self.labels.put(code, {**metadata.labels, NAMESPACE: sys.intern(metadata.namespace)})
         return code
 
     def metadata(self, code: int) -> Metadata:
@@ -107,7 +126,7 @@ class Identities:
 class Footprints:
     def __init__(self) -> None:
         self.keys: list[bytes] = []
-        self.amounts: list[Totals] = []
+        self.amounts = AmountTable()
         self.port_users: dict[tuple[str, int], list[tuple[int, str]]] = {}
         """Protocol and host port to footprint and host IP."""
         self._terms: dict[tuple[str, str] | None, dict[bytes, tuple[PodTerm, list[int]]]] = {}
@@ -125,26 +144,33 @@ class Footprints:
         infeasible = bool(reported) and any(
             each.reason == _INFEASIBLE.reason and each.type == _INFEASIBLE.type for each in status.conditions
         )
-        key = _encode((pod.metadata.namespace, replace(spec, node_name=""), reported, infeasible))
+        namespace = "" if spec.affinity is None else pod.metadata.namespace  # only affinity terms depend on it
+        key = _encode((namespace, replace(spec, node_name=""), reported, infeasible))
         code = self._code_of.get(key)
-        return self.add(key) if code is None else code
+        return self._add(key, namespace, spec, status if reported else None) if code is None else code
 
-    def add(self, key: bytes) -> int:
-        namespace, spec, status = _unpack(key)
+    def restore(self, key: bytes) -> None:
+        self._add(key, *_unpack(key))
+
+    def _add(self, key: bytes, namespace: str, spec: PodSpec, status: PodStatus | None) -> int:
         self.amounts.append(amounts_of(spec, status))  # first, as it raises on a bad quantity
         code = self._code_of[key] = len(self.keys)
         self.keys.append(key)
         for port in host_ports(spec):
             self.port_users.setdefault((port.protocol, port.host_port), []).append((code, port.host_ip))
-        seen: set[bytes] = set()
-        for term in pod_terms(spec, namespace):
-            term_key = _encode(term)
-            while term_key in seen:  # a term that a pod has twice weighs twice
-                term_key += b"+"
-            seen.add(term_key)
-            for anchor in _anchors(term.term):
-                self._terms.setdefault(anchor, {}).setdefault(term_key, (term, []))[1].append(code)
+        if spec.affinity is not None:
+            self._index_terms(code, pod_terms(spec, namespace))
         return code
+
+    def _index_terms(self, code: int, terms: Iterator[PodTerm]) -> None:
+        seen: set[bytes] = set()
+        for term in terms:
+            key = _encode(term)
+            while key in seen:  # a term that a pod has twice weighs twice
+                key += b"+"
+            seen.add(key)
+            for anchor in _anchors(term.term):
+                self._terms.setdefault(anchor, {}).setdefault(key, (term, []))[1].append(code)
 
     def spec_and_status(self, code: int) -> tuple[PodSpec, PodStatus]:
         return _unpack(self.keys[code])[1:]
