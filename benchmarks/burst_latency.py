@@ -4,12 +4,14 @@ All four replay the same arrivals in one run, in shuffled order and staggered so
 node is taken to be quiet. The clock starts as the pod is announced, so the agent's time to grant counts.
 """
 
+import os
 import random
 import time
 from collections import defaultdict
+from pathlib import Path
 from statistics import median
 
-from benchmarks.burst_rig import Server, p99_ms, pipeline, spikes, surges
+from benchmarks.burst_rig import Server, p99_ms, pipeline, run_with_priority, spikes, surges
 from benchmarks.harness import parser, report
 
 POLICIES = ("no burst", "Koordinator", "Trimtab", "no limit")
@@ -58,6 +60,11 @@ def run_side_by_side(rig, tree, workloads, stagger_s):
         yield policy, p99_ms(latencies), p99_ms(warm)
 
 
+def stolen_seconds():
+    """CPU time that a hypervisor gave to other machines, which no cgroup weight can win back."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def show(name, p99s):
     for policy in POLICIES:
         values = p99s[policy]
@@ -78,7 +85,7 @@ def main():
             ("spikes", spikes, 6 if small else 20, 0.3),
             ("surges", surges, 1 if small else 3, 3.1),
         ):
-            cold, warm = defaultdict(list), defaultdict(list)
+            cold, warm, stolen = defaultdict(list), defaultdict(list), stolen_seconds()
             for first in range(0, len(seeds), SEEDS_AT_ONCE):
                 workloads = {seed: workload(seed, count) for seed in seeds[first : first + SEEDS_AT_ONCE]}
                 for policy, cold_ms, warm_ms in run_side_by_side(rig, tree, workloads, stagger_s):
@@ -86,7 +93,8 @@ def main():
                     warm[policy].append(warm_ms)
             show(f"{name}, cold", cold)
             show(f"{name}, warm", warm)
+            report(f"{name}: CPU time lost to the hypervisor", stolen_seconds() - stolen, "s")
 
 
 if __name__ == "__main__":
-    main()
+    run_with_priority(main)

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import multiprocessing
+import os
 import random
 import subprocess
 import sys
@@ -24,10 +26,9 @@ class Pipeline:
         self._stack, self._folder = stack, folder
         self.broker = stack.enter_context(Broker(folder / "nats"))
         self.processes = Processes(folder)
-        self.policy = self._worker("burst-policy")
 
-    def _worker(self, role, *options):
-        process = self.processes.worker(role, self.broker.url, *options)
+    def worker(self, role, *options, wait=True):
+        process = self.processes.worker(role, self.broker.url, *options, wait=wait)
         self._stack.callback(self.processes.stop, process)
         return process
 
@@ -38,7 +39,7 @@ class Pipeline:
         self._stack.callback(
             load.follow(*([] if quiet else [tree.make(tree.root.relative / "kubepods").cpu_seconds])).close
         )
-        agent = self._worker(
+        agent = self.worker(
             "agent", "--node", name, "--cgroup-root", tree.cgroup_root, "--proc-stat", load.path, *options
         )
         tree.make(tree.root.relative / "agent").enter(agent.pid)
@@ -57,9 +58,26 @@ class Pipeline:
 
 
 @contextmanager
-def pipeline():
+def pipeline(with_policy=True):
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        yield Pipeline(stack, Path(folder))
+        rig = Pipeline(stack, Path(folder))
+        if with_policy:
+            rig.worker("burst-policy")
+        yield rig
+
+
+def run_with_priority(main):
+    """The benchmark's own cgroups have a high weight, and would otherwise starve the process that measures them."""
+
+    def enter_and_run():
+        tree.root.enter(os.getpid())
+        main()
+
+    with CgroupTree(ThisMachine()) as tree:
+        child = multiprocessing.get_context("fork").Process(target=enter_and_run)
+        child.start()
+        child.join()
+    sys.exit(child.exitcode)
 
 
 def is_raised(pod):

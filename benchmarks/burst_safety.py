@@ -8,7 +8,16 @@ import time
 from itertools import pairwise
 from statistics import median
 
-from benchmarks.burst_rig import Server, is_raised, p99_ms, pipeline, poisson, spikes, wait_for_grants
+from benchmarks.burst_rig import (
+    Server,
+    is_raised,
+    p99_ms,
+    pipeline,
+    poisson,
+    run_with_priority,
+    spikes,
+    wait_for_grants,
+)
 from benchmarks.harness import cpu_seconds, memory_mb, parser, report
 
 
@@ -136,4 +145,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_with_priority(main)

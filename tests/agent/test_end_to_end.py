@@ -1,5 +1,6 @@
 """Policy, NATS, agent and real cgroups together: on this machine, and under QEMU for the other cgroup version."""
 
+import asyncio
 import signal
 import time
 
@@ -13,7 +14,7 @@ from tests.support.cgroups import CgroupTree, NodeLoad, ThisMachine
 from tests.support.processes import TRIMTAB, eventually
 from trimtab.bus.log import read_latest
 from trimtab_schemas import subjects
-from trimtab_schemas.burst import BurstVerdicts, ThrottlingReport
+from trimtab_schemas.burst import BurstVerdicts, Grants, ThrottlingReport
 
 CLUSTER, NODE = "prod", "node-1.example"
 SLOW_S = 200
@@ -30,6 +31,7 @@ class Node:
 
     def start_agent(self):
         self.agent = self.machine.start(self._command, self.log)
+        self.tree.make(self.tree.root.relative / "agent").enter(self.agent)
 
     async def hear(self, message):
         self.reports = {each.pod: each for each in msgspec.json.decode(message.data, type=ThrottlingReport).containers}
@@ -39,7 +41,11 @@ class Node:
             await self.bus.append(subjects.OBJECTS.of(CLUSTER), event(obj, type))
 
     async def reaches(self, pod, *settings):
-        await eventually(lambda: pod.settings() == list(settings), SLOW_S)
+        async def reached():
+            await asyncio.sleep(0.15)  # polling must not load the guest
+            return pod.app.setting() == settings[1] and pod.settings() == list(settings)
+
+        await eventually(reached, SLOW_S)
 
     async def reported(self, pod, state):
         await eventually(lambda: pod.name in self.reports and self.reports[pod.name].state == state, SLOW_S)
@@ -133,7 +139,8 @@ async def test_guard_bucket_and_expiry_need_no_broker(node, broker, processes):
     processes.worker("burst-policy", broker.url, "--grant-ttl", "9s")
     await node.reaches(idle, RAISED, RAISED)
     await node.bus.publish(subjects.GRANTS.of(CLUSTER, NODE), b'{"pods": 5}')
-    await eventually(lambda: "ignored invalid grants" in node.log.read_text())
+    await node.bus.publish(subjects.GRANTS.of(CLUSTER, NODE), Grants(CLUSTER, "node-2", time.time() + 60))
+    await eventually(lambda: all(f"ignored {what}" in node.log.read_text() for what in ("invalid", "another node's")))
     broker.kill()
 
     hog.app.run()

@@ -21,6 +21,7 @@ def path(tmp_path):
     [
         pytest.param(json.dumps(CONFIG), id="JSON"),
         pytest.param("\ufeff" + json.dumps(CONFIG, indent=2).replace("\n", "\r\n"), id="saved on Windows"),
+        pytest.param(json.dumps(strategy(cfsQuotaBurstPercent="250")), id="a quoted number"),
         pytest.param(yaml.safe_dump(CONFIG), id="YAML"),
         pytest.param(yaml.safe_dump(config_map(CONFIG)), id="the whole ConfigMap"),
     ],

@@ -73,6 +73,14 @@ def test_namespaces_have_their_own_policy_except_on_a_node_that_forbids_burst():
     assert list(map(percents, grants(*objects, labelled("Node", "n1", pool="db")).pods)) == [NOTHING] * 3
 
 
+def test_a_namespace_whose_labels_are_unknown_gets_no_grant():
+    config = strategy() | {
+        "namespaceStrategies": [{"namespaceSelector": {"matchLabels": {"a": "b"}}, "policy": "none"}]
+    }
+    assert not only(config_map(config), pod()).bursts
+    assert only(config_map(config), pod(), labelled("Namespace", "shop")).bursts
+
+
 @pytest.mark.parametrize(
     ("operator", "annotation", "expected", "reason"),
     [

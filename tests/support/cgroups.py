@@ -160,6 +160,9 @@ class CgroupTree:
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         self.machine.close()
         for relative in reversed(list(self._made)):
             self.remove(Group(self.machine, relative))

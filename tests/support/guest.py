@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.cgroups import MOUNT, ThisMachine
+from tests.support.cgroups import MOUNT, CgroupTree, ThisMachine
 from tests.support.programs import find
 
 CACHE = Path.home() / ".cache/trimtab/guest"
@@ -107,11 +107,18 @@ class Guest(ThisMachine):
             stdout=subprocess.PIPE,
             text=True,
         )
-        self._answer()
+        self._weight = CgroupTree(ThisMachine())  # a starved guest would see its own CPU as overloaded
+        self._weight.root.enter(self._qemu.pid)
+        try:
+            self._answer()
+        except BaseException:
+            self.shut_down()
+            raise
 
     def shut_down(self):
         self._qemu.kill()
         self._qemu.communicate()
+        self._weight.close()
 
     def sh(self, command):
         print(command, file=self._qemu.stdin, flush=True)
@@ -131,7 +138,8 @@ class Guest(ThisMachine):
         return [MOUNT if self.unified else MOUNT / "cpu,cpuacct"]
 
     def read(self, path):
-        return self.sh(f"cat {path}")
+        """With no new process, which would keep an emulated CPU busy."""
+        return self.sh(f'while read -r line; do echo "$line"; done < {path}')
 
     def write(self, path, text):
         self.sh(f"echo {text} > {path}")

@@ -32,6 +32,7 @@ class NodeAgent:
         self._layout, self._load, self._limits = layout, load, limits
         self._grants: Grants | None = None
         self._expires_at = 0.0
+        self._late = False
         self._pods: dict[str, ManagedPod] = {}
         self._buckets: dict[str, dict[str, Bucket]] = {}
         self._statuses: dict[str, list[Status]] = {}
@@ -45,9 +46,11 @@ class NodeAgent:
 
     def accept(self, grants: Grants, *, valid_for_s: float, now: float) -> None:
         if valid_for_s <= 0:
-            log.warning("grants had expired on arrival; check the clocks", late_s=round(-valid_for_s, 1))
-            self._expires_at = now
+            if not self._late:
+                log.warning("grants had expired on arrival; check the clocks", late_s=round(-valid_for_s, 1))
+            self._expires_at, self._late = now, True
             return
+        self._late = False
         previous, self._grants, self._expires_at = self._grants, grants, now + valid_for_s
         if previous and replace(previous, expires_at=grants.expires_at) == grants:
             return

@@ -13,6 +13,7 @@ from trimtab.agent.meter import Counters, Meter
 from trimtab.agent.settings import Setting, matches_limit, with_kernel_burst, with_more_quota
 from trimtab_schemas.burst import BurstState, ContainerReport, LimitedContainer, PodGrant
 
+LONGEST_WAIT_TO_CLAIM_S = 30
 RETRY_AFTER_FAILURE_S = 5.0
 RETRY_AFTER_CONFLICT_S = 300.0
 """Both double each time. After a conflict, the values must also be back at the limit."""
@@ -55,7 +56,7 @@ class ManagedPod:
         self._lock: int | None = None
         self._claimed = False
         self._retry_at = float("-inf")
-        self._setbacks = 0
+        self._setbacks = self._refusals = 0
         self._obstacle: Status | None = None
         self._unrestored = ""
         self._cores = sum(spec.limit_millicores for spec in grant.containers) / 1000
@@ -85,7 +86,7 @@ class ManagedPod:
                         claim.verify()
             elif self._unrestored:
                 self._let_go()
-            elif self.grant.bursts and now >= self._retry_at and self._take_claims(self.group):
+            elif self.grant.bursts and now >= self._retry_at and self._take_claims(self.group, now):
                 self.apply(now, quiet=quiet)
         except (OSError, Conflict) as error:
             self._stand_back(error, now)
@@ -192,8 +193,8 @@ class ManagedPod:
                     member.obstacle = ("failed", f"cannot read its counters: {error}")
         return any(member.meter for member in missing)
 
-    def _take_claims(self, pod: Cgroup) -> bool:
-        """Nothing is written here, so a pod that cannot be claimed yet may be tried again at once."""
+    def _take_claims(self, pod: Cgroup, now: float) -> bool:
+        """A refusal here has fought nobody, and often ends with a resize or another agent, so it is soon retried."""
         try:
             if not self._limits.dry_run:
                 self._lock = lock(pod)
@@ -202,12 +203,15 @@ class ManagedPod:
             for member in self._members:
                 if member.meter:
                     self._claim_container(member, member.meter.group)
+            if (base := pod.setting()).burst_us:
+                raise Conflict(f"another writer set {base} on the pod")
         except Conflict as conflict:
             self._let_go()
             self._obstacle = ("conflict", str(conflict))
+            self._retry_at, self._refusals = now + min(self._refusals, LONGEST_WAIT_TO_CLAIM_S), self._refusals + 1
             return False
         outermost = [member.claims[0] for member in self._members if member.claims]
-        if outermost and (base := pod.setting()).limited:
+        if outermost and base.limited:
             extra_cores = sum(claim.granted.cores - claim.base.cores for claim in outermost)
             granted = self._granted(base, extra_cores, sum(claim.granted.burst_us for claim in outermost))
             self._claim = Claim(pod, base, granted, has_children=True)

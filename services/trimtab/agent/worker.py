@@ -89,6 +89,11 @@ class AgentShell:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             self._worker.log.warning("ignored invalid grants", cause=str(error)[:500])
             return
+        if (grants.cluster, grants.node) != self._names:  # any client can have a reply sent to this agent's inbox
+            self._worker.log.warning(
+                "ignored another node's grants", cluster=grants.cluster[:99], node=grants.node[:99]
+            )
+            return
         valid_for_s = min(grants.expires_at - self._worker.now(), LONGEST_GRANT_S)
         self._agent.accept(grants, valid_for_s=valid_for_s, now=monotonic())
 

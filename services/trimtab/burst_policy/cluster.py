@@ -88,10 +88,10 @@ class ClusterPolicy:
         config = self.config.config
         paused = config.paused or self._from_map.config.paused
         pods = [pod for _, pod in sorted(self._pods_by_node.get(node, {}).items())]
-        if config.node_strategies and ("Node", "", node) not in self._objects:
+        if (node_labels := self._labels("Node", node)) is None and config.node_strategies:
             problem = "the node's labels are unknown, so its strategy is too"
             return Grants(self.name, node, expires_at, problems=(problem,))
-        on_node = config.for_node(self._labels("Node", node))
+        on_node = config.for_node(node_labels or {})
         strategies = {
             name: combine(config.cluster_strategy, on_node, config.for_namespace(name, self._labels("Namespace", name)))
             for name in {pod.metadata.namespace for pod in pods}
@@ -112,9 +112,9 @@ class ClusterPolicy:
         known = self._pods_by_node.get(node, {}).get(("Pod", namespace, pod))
         return workload_of(Pod(metadata=known.metadata), self._objects.get) if known else None
 
-    def _labels(self, kind: str, name: str) -> Labels:
+    def _labels(self, kind: str, name: str) -> Labels | None:
         known = self._objects.get((kind, "", name))
-        return known.metadata.labels if known else {}
+        return known.metadata.labels if known else None
 
     def _set_pod(self, key: ObjectKey, pod: BurstPod | None) -> None:
         if self._pods.get(key) == pod:

@@ -49,9 +49,14 @@ class BurstConfig(Struct, rename="camel", frozen=True):
     def for_node(self, labels: Labels) -> NodeStrategy | None:
         return next((each for each in self.node_strategies or () if matches(each.node_selector, labels)), None)
 
-    def for_namespace(self, name: str, labels: Labels) -> NamespaceStrategy | None:
+    def for_namespace(self, name: str, labels: Labels | None) -> NamespaceStrategy | None:
+        """Unknown labels might match a selector that forbids burst, so they get none."""
         for each in self.namespace_strategies or ():
-            if name in each.namespaces or matches(each.namespace_selector, labels):
+            if name in each.namespaces:
+                return each
+            if labels is None and each.namespace_selector is not None:
+                return NamespaceStrategy(policy="none")
+            if matches(each.namespace_selector, labels or {}):
                 return each
         return None
 
@@ -76,7 +81,7 @@ def parse_config(text: str, source: str) -> LoadedConfig:
 
 def convert_config(document: Any, source: str) -> LoadedConfig:
     try:
-        config = msgspec.convert(document, BurstConfig)
+        config = msgspec.convert(document, BurstConfig, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{source}: {error}") from None
     problems = [f"unknown field {path} is ignored" for path in _unknown_fields(document, config, "$")]
