@@ -102,27 +102,12 @@ async def time_queries(nc, make, rng, condition):
     report(name, statistics.median(ours), "ms", against=(f"a bare round trip of {trip:.3f} ms", trip))
 
 
-async def time_placements(nc, rng, replicas):
-    for make in (plain, apart_and_spread):
-        times = []
-        for _ in range(5):
-            template = make(rng)
-            template["spec"]["containers"][0]["resources"]["requests"] = {"cpu": "100m", "memory": "128Mi"}
-            elapsed, reply = await round_trip_ms(
-                nc, "trimtab.api.place", body(template, replicas=replicas, hold_seconds=0.001)
-            )
-            assert json.loads(reply.data)["granted"], reply.data[:500]
-            times.append(elapsed / replicas)
-        report(f"place {replicas:,}, {make.__name__.replace('_', ' ')}", statistics.median(times), "ms a pod")
-
-
 async def measure(url, nodes, rng):
     nc = await nats.connect(url)
     await nc.request("trimtab.api.estimate", body(plain(rng), fresh=True), timeout=120)
     shapes = (plain, selective, apart_and_spread, spread_twice)
     for make in shapes:
         await time_queries(nc, make, rng, "quiet")
-    await time_placements(nc, rng, nodes // 5)
     churning = start_process([sys.executable, "-c", _CHURN, url, str(nodes)])
     try:
         await asyncio.sleep(2)

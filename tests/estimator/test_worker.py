@@ -99,6 +99,15 @@ async def test_bad_requests_and_stray_ledger_entries_spoil_nothing(processes, br
     assert (await ask(bus, "place", replicas=6))["granted"]
 
 
+async def test_a_set_and_a_large_placement_are_held_like_any_other(processes, broker, bus):
+    await add(bus, "a", node("a1", cpu=2000, pods=2000))
+    await start(processes, broker, bus)
+    members = [workload(replicas=2), workload(app="db")]
+    assert (await ask(bus, "place", workload=members, replicas=100))["assigned"] == 100
+    assert (await ask(bus, "place", replicas=1500))["assigned"] == 1500
+    assert await room(bus) == 200
+
+
 async def test_fit_asks_the_pipeline_and_sends_it_no_secret(processes, broker, bus, tmp_path):
     assert "no estimator runs" in trimtab("fit", "--cpu=1", "--nats", broker.url, status=1).stderr
     await start(processes, broker, bus)

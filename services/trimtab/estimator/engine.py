@@ -17,6 +17,7 @@ from trimtab.estimator.sets import SetOffer
 from trimtab_schemas.fit import ClusterFit, EstimateRequest, FitAnswer, Member, Placement
 from trimtab_schemas.objects import Cluster, Node, ResourceSummary
 
+MOST_QUICK_REPLICAS = 1000
 Grant = tuple[Offer, Assignment]
 
 
@@ -58,6 +59,15 @@ def answer(
     if request.replicas is not None:
         outcome.grants = _place(request, request.replicas, offers, outcome.answer)
     return outcome
+
+
+def is_slow(request: EstimateRequest) -> bool:
+    """Whether it may take long enough to hold up other requests: a large placement, or a set."""
+    if (request.replicas or 0) > MOST_QUICK_REPLICAS:
+        return True
+    manifest = bytes(request.workload)
+    may_be_several = manifest.startswith(b"[") or b'"items"' in manifest
+    return may_be_several and len(read_candidates(manifest)) > 1
 
 
 def _check(request: EstimateRequest) -> None:

@@ -17,7 +17,7 @@ from trimtab.kube.quantity import format_cpu, format_memory
 from trimtab_schemas.fit import Shortage
 
 MOST_PLACED_SINGLY = 10_000
-"""Beyond this many, replicas are spread in bulk, so that one request cannot hold up the others for long."""
+"""Beyond this many, replicas are spread in bulk, which keeps an answer within about a second."""
 
 
 class Permit:

@@ -8,12 +8,13 @@ from aiohttp import web
 from msgspec.structs import replace
 from prometheus_client import Counter, Gauge
 
+from trimtab.bus.child import in_child
 from trimtab.bus.objects import Clusters
 from trimtab.bus.requests import Unavailable
 from trimtab.bus.worker import Worker
 from trimtab.errors import InputError
 from trimtab.estimator.advice import service as advice_service
-from trimtab.estimator.engine import Outcome, answer
+from trimtab.estimator.engine import answer, is_slow
 from trimtab.estimator.extender import Call, Extender
 from trimtab.estimator.fleet import Fleet
 from trimtab.estimator.holds import HoldBook, to_hold
@@ -22,10 +23,11 @@ from trimtab.estimator.model.cluster import ClusterModel
 from trimtab.estimator.plan import service as plan_service
 from trimtab.estimator.scores.weights import Weights
 from trimtab_schemas import subjects
-from trimtab_schemas.fit import EstimateRequest, FitAnswer, Hold, PlaceRequest
+from trimtab_schemas.fit import EstimateRequest, FitAnswer, HeldPods, Hold, PlaceRequest
 
 PURGE_EVERY_S = 60
 MOST_ATTEMPTS = 200
+CHILDREN_AT_ONCE = 2
 
 HOLDS = Gauge("trimtab_holds", "Placements whose hold has not expired.")
 PLACEMENTS = Counter("trimtab_placements", "Placement requests, by outcome.", ["outcome"])
@@ -47,6 +49,7 @@ class Estimator:
         self._ledger = Ledger(worker, self._book)
         self._extender = Extender(self._book, settings.weights)
         self._placing = asyncio.Lock()
+        self._children = asyncio.Semaphore(CHILDREN_AT_ONCE)
         self._serving = False
 
     async def start(self) -> None:
@@ -74,7 +77,7 @@ class Estimator:
     async def _estimate(self, request: EstimateRequest) -> FitAnswer:
         if request.fresh:
             await asyncio.gather(self._catch_up_on_objects(), self._ledger.catch_up())
-        return self._answer(request).answer
+        return (await self._answer(request))[0]
 
     async def _place(self, request: PlaceRequest) -> FitAnswer:
         if request.estimator == "general":
@@ -87,13 +90,12 @@ class Estimator:
                 self._settled_models()
                 if earlier := self._book.find(request.id):
                     return _repeated(earlier, question)
-                outcome = self._answer(request)
-                result = replace(outcome.answer, id=request.id)
-                if not outcome.grants:
+                result, held = await self._answer(request)
+                result.id = request.id
+                if not held:
                     PLACEMENTS.labels("granted" if result.granted else "refused").inc()
                     return result
                 result.expires_at = self._worker.now() + (request.hold_seconds or self._settings.hold_s)
-                held = to_hold(outcome.grants)
                 hold = Hold(1, request.id, question, result.expires_at, held, replace(result, nodes=[]))
                 if await self._ledger.commit(number, hold):
                     PLACEMENTS.labels("granted").inc()
@@ -119,8 +121,16 @@ class Estimator:
         name = next(iter(models), "") if cluster is None else cluster
         return models.get(name) if self._serving and name not in self._fleet.doubts(self._worker.now()) else None
 
-    def _answer(self, request: EstimateRequest) -> Outcome:
-        return answer(request, self._settled_models(), self._fleet.doubts(self._worker.now()), self._settings.weights)
+    async def _answer(self, request: EstimateRequest) -> tuple[FitAnswer, list[HeldPods]]:
+        def work() -> tuple[FitAnswer, list[HeldPods]]:
+            doubts = self._fleet.doubts(self._worker.now())
+            outcome = answer(request, self._settled_models(), doubts, self._settings.weights)
+            return outcome.answer, to_hold(outcome.grants) if isinstance(request, PlaceRequest) else []
+
+        if not is_slow(request):
+            return work()
+        async with self._children:
+            return await in_child(work)
 
     def _settled_models(self) -> dict[str, ClusterModel]:
         models = self._fleet.models
