@@ -49,7 +49,7 @@ class Advice(Struct, omit_defaults=True, gc=False):
     memory_bytes: int | None
     samples: int
     reasons: tuple[str, ...]
-    """Those of the size, then the message of each finding."""
+    """Those of the size, then a sentence for each finding."""
     vetted: bool
     """Checked against the cluster's nodes, quota and autoscalers. False where its objects are unknown."""
     applicable: bool = True

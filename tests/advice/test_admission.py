@@ -51,7 +51,7 @@ def test_a_raise_past_the_quota_is_reported_with_its_surge():
     (advice,) = advise([FOUR, quota("5Gi", "4Gi")], size("/1536Mi"))
     assert (advice.applicable, advice.memory_bytes) == (False, 1536 * MI)
     assert advice.reasons == (
-        "the change needs 2Gi more of requests.memory plus 1536Mi of rollout surge, and quota team has 1Gi left",
+        "The change needs 2Gi more of requests.memory plus 1536Mi of rollout surge, and quota team has 1Gi left.",
     )
 
 

@@ -23,7 +23,7 @@ def test_the_whole_pod_must_fit_beside_the_daemon_sets(daemons, cache, fits):
 def test_a_pod_that_fits_nowhere_reports_its_true_need():
     app, _ = advise([TWO, node("8/7680Mi"), DAEMONS], size("/5Gi"), size("/3Gi", name="cache"))
     assert app.reasons == (
-        "the pod needs 8Gi of memory and fits nowhere: the largest node it may use has 7Gi after DaemonSets",
+        "The pod needs 8Gi of memory and fits nowhere: the largest node it may use has 7Gi after DaemonSets.",
     )
 
 

@@ -86,6 +86,8 @@ def _rollout(metrics):
 def _unowned(metrics):
     metrics.usage("unowned", "web-5d8f7c9b6-x2x4z", RECENT[:120], cpu=0.5, memory=3072 * MI)
     metrics.usage("unowned", "web-7c9b65d8f-b5k2q", RECENT[120:], cpu=0.5, memory=500 * MI)
+    metrics.usage("half-owned", "web-5d8f7c9b6-x2x4z", RECENT, cpu=0.5, memory=500 * MI)
+    metrics.owner("half-owned", "Pod/web-5d8f7c9b6-x2x4z", "ReplicaSet/web-5d8f7c9b6", RECENT)
 
 
 def _kills(metrics):

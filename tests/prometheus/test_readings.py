@@ -54,6 +54,12 @@ async def test_with_neither_owners_nor_a_cluster_names_tell_the_workload(prometh
     assert "inferred from the names" in result.caveat
 
 
+async def test_a_replica_set_with_no_recorded_owner_goes_by_its_name_and_it_says_so(prometheus):
+    result = await read(prometheus, "half-owned")
+    assert list(result.rows) == [WEB]
+    assert result.notes[0].startswith("kube_replicaset_owner is missing")
+
+
 async def test_a_pod_also_counts_under_its_selectors(prometheus):
     pooled = "PodSelector", "team=a"
     rows = (await read(prometheus, "unowned", lookup={LIVE.key: LIVE}.get, further=lambda pod: [pooled])).rows

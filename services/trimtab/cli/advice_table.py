@@ -7,6 +7,7 @@ from functools import lru_cache
 from textwrap import wrap
 
 from trimtab.cli.output import PIPE_WIDTH, printable
+from trimtab.estimator.advice.unvetted import sentence
 from trimtab.kube.owners import POD_SELECTOR
 from trimtab.kube.quantity import format_cpu, format_memory
 from trimtab_schemas.advice import Advice
@@ -59,7 +60,7 @@ def _lines(advice: list[Advice], explain: bool) -> Iterator[tuple[str, str]]:
                     said.add(remark)
                     yield from ((_DIM, line) for line in _wrapped(remark))
     yield "", ""
-    yield from (("", line) for sentence in _summary(advice) for line in wrap(sentence, PIPE_WIDTH))
+    yield from (("", line) for text in _summary(advice) for line in wrap(text, PIPE_WIDTH))
 
 
 def _rank(containers: list[Advice]) -> tuple[int, float]:
@@ -132,14 +133,14 @@ def _state(each: Advice) -> str:
 def _remarks(each: Advice, explain: bool, some_vetted: bool) -> Iterator[str]:
     new, old = each.proposed_limits, each.limits
     if new.cpu_cores:
-        yield f"CPU limit {_change(_cpu(old.cpu_cores), _cpu(new.cpu_cores), True)}"
+        yield f"CPU limit: {_change(_cpu(old.cpu_cores), _cpu(new.cpu_cores), True)}"
     if new.memory_bytes:
-        yield f"memory limit {_change(_memory(old.memory_bytes), _memory(new.memory_bytes), True)}"
+        yield f"Memory limit: {_change(_memory(old.memory_bytes), _memory(new.memory_bytes), True)}"
     if explain or each.cpu_cores is None or each.memory_bytes is None or "oom" in each.risks:
         yield from each.reasons[: len(each.reasons) - len(each.findings)]
     for finding in each.findings:
         if explain or (finding.type not in _UNSPOKEN and (some_vetted or finding.type != "NotVetted")):
-            yield finding.message
+            yield sentence(finding.message)
 
 
 def _summary(advice: list[Advice]) -> Iterator[str]:

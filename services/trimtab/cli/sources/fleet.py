@@ -131,6 +131,6 @@ def _size(fleet: Fleet, request: AdviceRequest, scraped: Collection[str]) -> Non
     fleet.sizes = [size for size in fleet.history.sizes(sizes_wanted(request)) if size.cluster not in failed]
     for size in fleet.sizes:
         if caveat := fleet.caveats.get(size.cluster):
-            size.reasons += (caveat,)
+            size.reasons += (f"{caveat}.",)
     stale = staleness([size for size in fleet.sizes if size.cluster in scraped], time.time())
     fleet.problems = joined(fleet.problems, failed, stale)

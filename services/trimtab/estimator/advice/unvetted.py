@@ -1,5 +1,7 @@
 """A size as advice, with nothing known of its cluster. Vetting starts from this."""
 
+from functools import lru_cache
+
 from trimtab_schemas.advice import Advice, Amounts, Finding, Risk
 from trimtab_schemas.burst import THROTTLED_FROM
 from trimtab_schemas.sizes import Size
@@ -7,6 +9,12 @@ from trimtab_schemas.sizes import Size
 NO_OBJECTS = Finding("NotVetted", "not vetted: the cluster's objects are unknown")
 _LOW_CONFIDENCE = Finding("LowConfidence", "the history is too thin to justify a cut")
 _FETCHING_HISTORY = Finding("FetchingHistory", "past usage is still being imported")
+
+
+@lru_cache(maxsize=4096)
+def sentence(message: str) -> str:
+    """A finding's message in the form of a size's reasons."""
+    return f"{message[:1].upper()}{message[1:]}."
 
 
 def is_throttled(size: Size) -> bool:
@@ -28,7 +36,7 @@ def as_advice(size: Size, findings: tuple[Finding, ...] = (NO_OBJECTS,)) -> Advi
         cpu_cores=size.cpu_cores,
         memory_bytes=size.memory_bytes,
         samples=size.samples,
-        reasons=(*size.reasons, *[finding.message for finding in findings]),
+        reasons=(*size.reasons, *[sentence(finding.message) for finding in findings]),
         vetted=False,
         findings=findings,
         risks=(*risks, "throttled") if is_throttled(size) else risks,

@@ -107,6 +107,11 @@ class History:
         }
         seen = self._seen if "cpu_limit_cores" in self._seen else self._seen | {"throttled_fraction"}
         notes = [text for name, text in consequences.items() if name not in seen]
+        notes += (
+            f"kube_{kind.lower()}_owner is missing, so {kind}s that are gone were matched to workloads by name"
+            for kind in ("ReplicaSet", "Job")
+            if f"{kind} pods" in seen and f"{kind} owners" not in seen
+        )
         if caveat := self.caveat():
             notes.append(caveat)
         elif self._unowned:
@@ -133,8 +138,10 @@ class History:
         answers = await together(*(self._client.fetch(query, piece) for query in queries.OWNERS.values()))
         for kind, answer in zip(queries.OWNERS, answers, strict=True):
             ownership.record(kind, answer)
-            if kind == "Pod" and answer:
-                self._seen.add("owners")
+            if answer:
+                self._seen.add("owners" if kind == "Pod" else f"{kind} owners")
+            if kind == "Pod":
+                self._seen.update(f"{series.labels.get('owner_kind')} pods" for series in answer)
 
     def _rows(self, window: Window, ownership: Ownership, first: int, last: int) -> UsageColumns:
         grid, readings = window.grid, window.readings
