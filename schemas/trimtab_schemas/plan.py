@@ -108,7 +108,7 @@ class Plan(Struct):
     removable_nodes: list[PlannedNode]
     """They can all go together once the advice is applied."""
     removable_today: list[PlannedNode]
-    """The answer of a separate plan at today's requests. Act on one list or the other, never on both."""
+    """From a separate plan, at today's requests and with no node added. Act on one list or the other, never both."""
     added_nodes: list[PlannedNode]
     kept_nodes: list[PlannedNode]
     moves: list[Move]

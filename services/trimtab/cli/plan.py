@@ -76,11 +76,12 @@ def _ask_pipeline(inputs: Inputs, request: PlanRequest) -> Plan:
     from trimtab.bus.plans import ask_plan
     from trimtab.bus.requests import NoResponder, until_available
     from trimtab.bus.usage import STALL_S
+    from trimtab.cli.sources.pipeline import while_estimators_live
 
     async def ask() -> Plan:
         async with connected(inputs.bus.settings()) as bus:
             try:
-                return await ask_plan(bus, request)
+                return await while_estimators_live(bus, ask_plan(bus, request))
             except NoResponder:
                 workers, _ = await roll_call(bus, patience_s=1)
                 if not any(worker.role == "estimator" for worker in workers):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from trimtab.estimator.model.arrays import Ints, Mask
 from trimtab.estimator.model.cluster import ClusterModel, PodEntry
 from trimtab.estimator.model.nodes import NOWHERE
 from trimtab.estimator.model.occupancy import Occupancy, PodState
-from trimtab.estimator.model.shapes import SCORING_CPU, SCORING_MEMORY
 from trimtab.estimator.plan import obstacles
 from trimtab.estimator.plan.obstacles import Obstacle, Obstacles
 from trimtab.estimator.plan.problem import Floats
@@ -47,77 +47,82 @@ class Census:
     """All by pod. One that is terminating keeps its room for as long as its node stays."""
 
 
+class _Shape(NamedTuple):
+    """Pods that are alike in all that matters to a plan."""
+
+    pod: Pod
+    row: int
+    today: Totals
+    advised: Totals
+    local: bool
+    obstacle: Obstacle | None
+    leaving: bool
+    made_for: str
+
+
 def take_census(model: ClusterModel, advice: Iterable[Advice], *, evict_local_storage: bool) -> Census:
     occupancy = model.occupancy.trial()
-    nodes = [Node(), *model.objects(Node)]
+    nodes, entries = [Node(), *model.objects(Node)], _entries(model, occupancy)
     number_of = {node.metadata.name: number for number, node in enumerate(nodes)}
     judge = Obstacles(model, occupancy, evict_local_storage=evict_local_storage)
     lookup, sized = cache(model.get), by_workload(advice)
-    entries = _entries(model, occupancy)
     everywhere = _static_pods_on_every_worker(entries, nodes[1:])
 
-    shapes: list[Pod] = []
-    shape_of: dict[tuple[int, int, str], int] = {}
-    nameless: dict[int, bool] = {}
-    amounts: tuple[list[Totals], list[Totals]] = [], []
-    local, blocked, own_node, first_rows = [], {}, {}, []
-    shape, home, leaving = [], [], []
-    for name, node, state, pod, row in entries:
-        if (anonymous := nameless.get(id(pod))) is None:
-            anonymous = nameless[id(pod)] = controller_of(pod.metadata) is not None
-        # A pod whose node has gone will be replaced, and so needs room as a pending one does.
-        number = number_of.get(node, NOWHERE)
-        key = id(pod), state if number else PodState.PENDING, "" if anonymous else name
-        if (code := shape_of.get(key)) is None:
-            code = shape_of[key] = len(shapes)
-            workload, namespace = workload_of(pod, lookup), pod.metadata.namespace
-            shapes.append(pod)
-            first_rows.append(row)
-            today = occupancy.footprints.amounts[occupancy.footprint[row]]
-            sizes = state != PodState.HELD and sized.get((namespace, workload.kind, workload.name or name))
-            amounts[0].append(today)
-            amounts[1].append(pod_requests(resized(pod.spec, sizes)) | {"pods": 1} if sizes else today)
-            static = obstacles.is_static(pod) and _static_name(name, node) in everywhere
-            local.append(static or workload.kind == "DaemonSet")
-            if state == PodState.HELD:
-                obstacle: Obstacle | None = obstacles.HELD
-            elif local[code]:
-                obstacle = obstacles.refuses_eviction(pod) if pod.metadata.annotations.do_not_disrupt else None
-            elif number:
-                owner = lookup((workload.kind, namespace, workload.name))
-                obstacle = judge.of(pod, int(occupancy.identity[row]), owner)
-            else:
-                obstacle = obstacles.unchecked(pod)
-            if obstacle:
-                blocked[code] = obstacle
-            if local[code] and not node:
-                own_node[code] = number_of.get(_pinned_to(pod, occupancy), NOWHERE)
-        shape.append(code)
-        home.append(number or own_node.get(code, NOWHERE))
-        leaving.append(state == PodState.TERMINATING and not _returns(pod))
+    def describe(entry: PodEntry, *, bound: bool) -> _Shape:
+        name, node, state, pod, row = entry
+        today = pod_requests(pod.spec, pod.status) | {"pods": 1}
+        if state == PodState.HELD:
+            return _Shape(pod, row, today, today, False, obstacles.HELD, False, "")
+        workload, namespace = workload_of(pod, lookup), pod.metadata.namespace
+        sizes = sized.get((namespace, workload.kind, workload.name or name))
+        advised = pod_requests(resized(pod.spec, sizes)) | {"pods": 1} if sizes else today
+        local = workload.kind == "DaemonSet" or (obstacles.is_static(pod) and _static_name(name, node) in everywhere)
+        if local:
+            obstacle = obstacles.refuses_eviction(pod) if pod.metadata.annotations.do_not_disrupt else None
+        elif bound:
+            obstacle = judge.of(pod, int(occupancy.identity[row]), lookup((workload.kind, namespace, workload.name)))
+        else:
+            obstacle = obstacles.unchecked(pod)
+        leaving = state == PodState.TERMINATING and not _returns(pod)
+        made_for = _made_for(pod, occupancy) if local and not node else ""
+        return _Shape(pod, row, today, advised, local, obstacle, leaving, made_for)
 
-    others = {name for totals in (*amounts[0], *amounts[1]) for name in totals}
+    ownerless = {code for code, pod in _distinct(entries) if controller_of(pod.metadata) is None}
+    shapes: list[_Shape] = []
+    code_of: dict[tuple[int, int, bool, str], int] = {}
+    codes, home = [], []
+    for entry in entries:
+        # A pod whose node has gone will be replaced, and so needs room as a pending one does.
+        number = number_of.get(entry.node, NOWHERE)
+        key = id(entry.shape), entry.state, number != NOWHERE, entry.name if id(entry.shape) in ownerless else ""
+        if (code := code_of.setdefault(key, len(shapes))) == len(shapes):
+            shapes.append(describe(entry, bound=number != NOWHERE))
+        codes.append(code)
+        home.append(number or number_of.get(shapes[code].made_for, NOWHERE))
+
     resources = ["cpu", "memory", "pods"]
-    resources += sorted(others - {*resources, SCORING_CPU, SCORING_MEMORY})
-    today_table, advised_table = (
-        np.array([[totals.get(name, 0) for totals in column] for name in resources], np.float64) for column in amounts
-    )
+    resources += sorted({name for each in shapes for name in each.today} - set(resources))
+    pods, shape = [each.pod for each in shapes], np.array(codes, np.int64)
     return Census(
-        occupancy,
-        nodes,
-        resources,
-        shapes,
-        tied_shapes(shapes, occupancy.identity[first_rows], occupancy),
-        np.array(local, np.bool_),
-        blocked,
-        today_table,
-        advised_table,
-        [entry.name for entry in entries],
-        np.array([entry.row for entry in entries], np.int64),
-        np.array(shape, np.int64),
-        np.array(home, np.int64),
-        np.array(leaving, np.bool_),
+        occupancy=occupancy,
+        nodes=nodes,
+        resources=resources,
+        shapes=pods,
+        tied=tied_shapes(pods, occupancy.identity[[each.row for each in shapes]], occupancy),
+        local=np.array([each.local for each in shapes], np.bool_),
+        obstacles={code: each.obstacle for code, each in enumerate(shapes) if each.obstacle},
+        today=np.array([[each.today.get(name, 0) for each in shapes] for name in resources], np.float64),
+        advised=np.array([[each.advised.get(name, 0) for each in shapes] for name in resources], np.float64),
+        names=[entry.name for entry in entries],
+        rows=np.array([entry.row for entry in entries], np.int64),
+        shape=shape,
+        home=np.array(home, np.int64),
+        leaving=np.array([each.leaving for each in shapes], np.bool_)[shape],
     )
+
+
+def _distinct(entries: list[PodEntry]) -> Iterable[tuple[int, Pod]]:
+    return {id(entry.shape): entry.shape for entry in entries}.items()
 
 
 def _entries(model: ClusterModel, occupancy: Occupancy) -> list[PodEntry]:
@@ -135,7 +140,7 @@ def _returns(pod: Pod) -> bool:
     return owner is not None and owner.kind == "StatefulSet"
 
 
-def _pinned_to(pod: Pod, occupancy: Occupancy) -> str:
+def _made_for(pod: Pod, occupancy: Occupancy) -> str:
     """The node that a DaemonSet's pending pod was made for."""
     wanted = node_affinity.selected(pod, occupancy.nodes)
     return occupancy.nodes.names[wanted.argmax()] if wanted is not None and wanted.sum() == 1 else ""
@@ -148,6 +153,6 @@ def _static_name(name: str, node: str) -> str:
 def _static_pods_on_every_worker(entries: list[PodEntry], nodes: list[Node]) -> set[str]:
     """Some distributions run kube-proxy or a local load balancer that way."""
     workers = {node.metadata.name for node in nodes if not obstacles.is_control_plane(node)}
-    static = {code for code, pod in {id(e.shape): e.shape for e in entries}.items() if obstacles.is_static(pod)}
+    static = {code for code, pod in _distinct(entries) if obstacles.is_static(pod)}
     counts = Counter(_static_name(e.name, e.node) for e in entries if id(e.shape) in static and e.node in workers)
     return {"kube-proxy", *(name for name, count in counts.items() if count == len(workers) > 1)}

@@ -45,9 +45,9 @@ def make_plan(
 def _add_cluster(plan: Plan, model: ClusterModel, advice: list[Advice], request: PlanRequest) -> None:
     census = take_census(model, advice, evict_local_storage=request.evict_local_storage)
     site = Site(census)
-    advised = today = Listing(model.name, repack(site, census.today, request), request.prices)
-    if (census.advised != census.today).any():
-        advised = Listing(model.name, repack(site, census.advised, request), request.prices)
+    advised = today = Listing(model.name, repack(site, census.advised, request, may_add=True), request.prices)
+    if advised.added or (census.advised != census.today).any():
+        today = Listing(model.name, repack(site, census.today, request, may_add=False), request.prices)
     layout = advised.layout
     change = layout.amounts - census.today[:, census.shape]
     moves, unplaced = advised.moves(), advised.unplaced()

@@ -20,7 +20,7 @@ class Packing:
     def __init__(self, problem: Problem, ties: Ties, keep: Mask) -> None:
         self.problem, self.ties = problem, ties
         self.amounts = problem.demand[:, problem.group]
-        self.node = problem.home.copy()
+        self.node = np.where(keep[problem.home], problem.home, NOWHERE)
         self.free = problem.capacity - add_up(self.amounts, self.node, len(keep))
         self.open = keep.copy()
         self.waiting: dict[int, list[int]] = {}
@@ -35,7 +35,10 @@ class Packing:
         self.weights: Floats = (0.02 + scarcity**2) * max(keep.sum(), 1) / supply
         self.size: Floats = self.weights @ problem.demand
         ties.set_open(keep)
-        self.lift(np.flatnonzero(~keep[self.node]).tolist())
+        evicted = np.flatnonzero(self.node == NOWHERE)
+        ties.move(evicted[~self._loose[evicted]], NOWHERE)
+        for pod, group in zip(evicted.tolist(), problem.group[evicted].tolist(), strict=True):
+            self.waiting.setdefault(group, []).append(pod)
         self._relieve_overfull_nodes()
 
     def pods_on(self, node: int) -> Ints:
@@ -98,9 +101,7 @@ class Packing:
         if not nodes.size:
             return []
         score = (demand * self.weights**2) @ self.free.take(nodes, axis=1)
-        most = min(most, len(nodes) // 4)
-        best = [score.argmax()] if most <= 1 else np.argpartition(-score, most)[:most]
-        chosen: list[int] = nodes[best].tolist()
+        chosen: list[int] = nodes[_highest(score, min(most, len(nodes) // 4))].tolist()
         for node in chosen:
             self.put(group, node)
         return chosen
@@ -131,7 +132,7 @@ class Packing:
         pods = found + start
         gain *= np.where(self.node[pods] == self.problem.home[pods], 0.5, 1)
         chosen: list[int] = []
-        for best in np.argsort(-gain, kind="stable")[: 2 * most].tolist():
+        for best in _highest(gain, 2 * most - 1):
             pod = int(pods[best])
             if gain[best] > 0 and len(chosen) < most and (node := int(self.node[pod])) not in chosen:
                 self.lift([pod])
@@ -148,7 +149,7 @@ class Packing:
         shortfall = self.weights @ np.maximum(demand[:, None] - self.free.take(nodes, axis=1), 0)
         shortfall *= self._random.uniform(1, 2, len(nodes))
         easier = (self.size < 0.7 * self.size[group]) | (self._breadth > self._breadth[group]) | problem.tied[group]
-        for node in nodes[np.argsort(shortfall)[:NODES_TO_CLEAR]].tolist():
+        for node in nodes[_highest(-shortfall, NODES_TO_CLEAR)].tolist():
             self.steps += 2
             pods = self.pods_on(node)
             pods = pods[self._yields(pods) & easier[problem.group[pods]]]
@@ -185,9 +186,20 @@ class Packing:
 
     def send(self, pod: int, node: int) -> None:
         amounts = self.amounts[:, pod]
-        self.free[:, self.node[pod]] += amounts
-        self.free[:, node] -= amounts
+        if (old := self.node[pod]) != NOWHERE:
+            self.free[:, old] += amounts
+        if node != NOWHERE:
+            self.free[:, node] -= amounts
         self.node[pod] = node
         self.changes += 1
         if not self._loose[pod]:
             self.ties.move(pod, node)
+
+
+def _highest(scores: Floats, count: int) -> list[int]:
+    """The places of the highest scores, best first; at least one unless there are none."""
+    if count <= 1 and scores.size:
+        return [int(scores.argmax())]
+    best = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
+    ordered: list[int] = best[np.argsort(-scores[best])].tolist()
+    return ordered

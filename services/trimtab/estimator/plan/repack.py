@@ -15,8 +15,8 @@ from trimtab.estimator.plan.site import HOSTNAME, Site, price_of
 from trimtab.estimator.plan.ties import Scene
 from trimtab_schemas.plan import PlanRequest
 
-GROWTHS = 3
-PIN_SHAPES_AFTER, PIN_TIED_AFTER, PIN_ALL_AFTER = 4, 7, 10
+GROWTHS, SQUEEZE_UNTIL = 3, 2
+PIN_SHAPES_AFTER, PIN_CROWDED_AFTER, PIN_TIED_AFTER, PIN_ALL_AFTER = 3, 3, 7, 10
 """Rounds after which ever more pods are left where they are, so that the search ends."""
 
 
@@ -36,7 +36,7 @@ class Layout:
     order: list[int]
 
 
-def repack(site: Site, sizes: Floats, request: PlanRequest) -> Layout:
+def repack(site: Site, sizes: Floats, request: PlanRequest, *, may_add: bool) -> Layout:
     census = site.census
     kept = site.kept_for_themselves()
     blocked = np.isin(census.shape, list(census.obstacles)) & (census.home != NOWHERE) & ~census.leaving
@@ -46,6 +46,7 @@ def repack(site: Site, sizes: Floats, request: PlanRequest) -> Layout:
     if len(census.nodes) > 1 and not kept and not (census.home[~rooted] != NOWHERE).any():
         kept[int(site.allocatable[CPU].argmax())] = obstacles.LAST_NODE
     growths = rounds = 0
+    start = None
     while True:
         amounts, held_back = _within_allocatable(site, sizes, ~free_to_move | stuck)
         movable = np.flatnonzero(free_to_move & ~stuck)
@@ -54,17 +55,22 @@ def repack(site: Site, sizes: Floats, request: PlanRequest) -> Layout:
         pinned[NOWHERE] = False
         fixed = _load(site, amounts, census.home, ~free_to_move | stuck)
         problem = _problem(site, sizes, movable, fixed, pinned, request)
-        solution = search(problem, Scene(site.occupancy, site.rows, census.shapes, census.rows, census.shape, movable))
-        if solution.homeless and growths < GROWTHS and _is_short_of_room(problem):
+        scene = Scene(site.occupancy, site.rows, census.shapes, census.rows, census.shape, movable)
+        solution = search(problem, scene, start, squeeze=rounds < SQUEEZE_UNTIL)
+        crowded = _crowded(problem)
+        if solution.homeless and may_add and growths < GROWTHS and crowded.any():
             empty = _room(site, request) - _load(site, amounts, census.home, census.local[census.shape])
             if copies := copies_for(site, problem, solution, empty):
-                site, growths = Site(census, [*site.like[site.spare].tolist(), *copies]), growths + 1
+                site, growths, start = Site(census, [*site.like[site.spare].tolist(), *copies]), growths + 1, None
                 continue
         failed = movable[[pod for pod in solution.homeless if problem.home[pod]] + solution.offenders]
         if not failed.size:
             break
-        stuck[failed], rounds = True, rounds + 1
-        stuck |= free_to_move & (census.home != NOWHERE) & _given_up(site, failed, rounds)
+        stuck[failed], rounds, start = True, rounds + 1, solution.open
+        given_up = _given_up(site, failed, rounds)
+        if solution.homeless and (rounds >= PIN_CROWDED_AFTER or not may_add):
+            given_up |= crowded[census.home]
+        stuck |= free_to_move & (census.home != NOWHERE) & given_up
     node = census.home.copy()
     node[movable] = solution.node
     requested = _load(site, amounts, node, np.ones(len(node), np.bool_)) * solution.open
@@ -145,7 +151,8 @@ def _problem(site: Site, sizes: Floats, movable: Ints, fixed: Floats, pinned: Ma
     )
 
 
-def _is_short_of_room(problem: Problem) -> bool:
-    """Whether pods wait or a node is overfull. If not, every pod can stay, and nothing needs adding."""
+def _crowded(problem: Problem) -> Mask:
+    """The nodes that are overfull, and nowhere if pods wait. Without any, every pod can stay and none needs a new node."""
     load = add_up(problem.demand[:, problem.group], problem.home, len(problem.cost))
-    return bool((load > problem.capacity).any())
+    crowded: Mask = np.logical_or.reduce(load > problem.capacity)
+    return crowded

@@ -31,11 +31,11 @@ class Solution(NamedTuple):
     """Pods that found no place, and pods whose move breaks a rule between pods."""
 
 
-def search(problem: Problem, scene: Scene) -> Solution:
-    keep = cover(problem, SLACK)
+def search(problem: Problem, scene: Scene, start: Mask | None = None, *, squeeze: bool = True) -> Solution:
+    keep = cover(problem, SLACK) if start is None else start | problem.pinned
     packing = Packing(problem, Ties(scene), keep)
     homeless = _place_all(packing)
-    if not problem.home[homeless].any():
+    if squeeze and not problem.home[homeless].any():
         _squeeze(packing)
     solution = _checked(packing, scene, homeless)
     # Nodes that were opened or closed on the way leave needless moves, and can undo what placements rested on.
@@ -66,11 +66,11 @@ def _place_all(packing: Packing) -> list[int]:
 
 
 def _settle(packing: Packing) -> bool:
-    """Place waiting pods, the largest first, until none is left or they stop getting fewer."""
+    """Place waiting pods, the hardest first, until none is left or they stop getting fewer."""
     least, progress_at, idle_rounds = np.inf, packing.steps, 0
     while packing.waiting:
         changes = packing.changes
-        for group in _largest_first(packing):
+        for group in _hardest_first(packing):
             packing.place(group)
         if (size := packing.waiting_size()) < 0.9 * least:
             least, progress_at, idle_rounds = size, packing.steps, 0
@@ -82,15 +82,22 @@ def _settle(packing: Packing) -> bool:
     return True
 
 
-def _largest_first(packing: Packing) -> list[int]:
-    return sorted(packing.waiting, key=lambda group: -packing.size[group])
+def _hardest_first(packing: Packing) -> list[int]:
+    """By size, but after tied groups with so many pods that they may need a little room on most nodes."""
+    many, tied = max(2, packing.open.sum() // 8), packing.problem.tied
+
+    def ease(group: int) -> tuple[int, float]:
+        pods = len(packing.waiting[group])
+        return -pods if pods >= many and tied[group] else 0, -packing.size[group]
+
+    return sorted(packing.waiting, key=ease)
 
 
 def _open_more(packing: Packing, hopeless: set[int]) -> bool:
     """Open nodes for about half of what waits, and for each tied group that needs them."""
     problem, opened = packing.problem, False
     enough = packing.waiting_size() / 2
-    for group in _largest_first(packing):
+    for group in _hardest_first(packing):
         if opened and problem.tied[group]:
             packing.place(group)
         while group in packing.waiting and group not in hopeless and (enough > 0 or problem.tied[group]):

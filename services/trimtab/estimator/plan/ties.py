@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trimtab.estimator.admission.defaults import with_defaults
 from trimtab.estimator.model.arrays import Ints, Mask
 from trimtab.estimator.model.nodes import NOWHERE
-from trimtab.estimator.model.occupancy import Occupancy
+from trimtab.estimator.model.occupancy import Occupancy, PodState
 from trimtab.estimator.model.shapes import host_ports, pod_terms
 from trimtab.estimator.rules import pod_affinity, resources, terms, topology_spread
 from trimtab.estimator.rules.filtering import NODE_RULES, RULES, Filtered
@@ -87,14 +87,16 @@ class Ties:
         self._node_rows = scene.node_rows
         self._pod_rows, self._shape = scene.rows[scene.movable], scene.shape[scene.movable]
         self._open = np.ones(len(scene.node_rows), np.bool_)
+        self._trial.state[self._pod_rows] = PodState.ACTIVE
 
     def set_open(self, is_open: Mask) -> None:
         for node in np.flatnonzero(is_open != self._open).tolist():
             self._trial.take_out(self._node_rows[node], not is_open[node])
         self._open = is_open.copy()
 
-    def move(self, pod: int, node: int) -> None:
-        self._trial.move(int(self._pod_rows[pod]), int(self._node_rows[node]))
+    def move(self, pods: int | Ints, node: int) -> None:
+        """The trial's totals of requests are not kept up, since no rule between pods reads them."""
+        self._trial.node[self._pod_rows[pods]] = self._node_rows[node]
 
     def gate(self, pod: int) -> Gate:
         return Gate(
