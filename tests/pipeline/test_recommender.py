@@ -166,3 +166,22 @@ async def test_a_bulk_publisher_fails_rather_than_outrun_the_log(bus, monkeypatc
             for number in range(1000):
                 await publisher.send(batch(number))
     assert (await bus.js.stream_info(streams.USAGE)).state.first_seq == 1
+
+
+def test_a_kill_in_a_loaded_snapshot_counts_as_it_does_without_a_broker(broker, processes, tmp_path):
+    killed = {"terminated": {"reason": "OOMKilled", "finishedAt": "2023-11-15T00:00:00Z"}}
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "w0", "controller": True}
+    pod = {
+        "kind": "Pod",
+        "metadata": {"name": "w0-0", "namespace": "shop", "ownerReferences": [owner]},
+        "spec": {"containers": [{"name": "app", "resources": {"limits": {"memory": "2Gi"}}}]},
+        "status": {"containerStatuses": [{"name": "app", "lastState": killed}]},
+    }
+    (snapshot := tmp_path / "cluster.json").write_text(json.dumps(pod))
+    file = write_usage(tmp_path / "usage.csv", 700)
+    processes.worker("estimator", broker.url, wait=False)
+    processes.worker("recommender", broker.url)
+    trimtab("load", snapshot, file, "--nats", broker.url)
+    from_bus = trimtab_json("recommend", "--nats", broker.url)["recommendations"]
+    assert from_bus[0]["memory_bytes"] > 2 * 2**30
+    assert from_bus == trimtab_json("recommend", "--usage", file, "--snapshot", snapshot)["recommendations"]

@@ -8,6 +8,7 @@ import socket
 import sys
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
@@ -16,9 +17,8 @@ import structlog
 from aiohttp import web
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from nats.aio.subscription import Subscription
-from nats.micro import add_service
 from nats.micro.request import Request
-from nats.micro.service import Service
+from nats.micro.service import Service, ServiceConfig
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, generate_latest
 
 from trimtab.bus.clock import RecordedClock
@@ -114,7 +114,9 @@ class Worker:
             await responder(request._msg)
 
         if self._service is None:
-            self._service = await add_service(self.bus.nc, name=f"trimtab-{self.role}", version=_API_VERSION)
+            self._service = Service(self.bus.nc, ServiceConfig(f"trimtab-{self.role}", _API_VERSION))
+            with suppress(TimeoutError):  # its closing flush; subscriptions are sent again when the broker is back
+                await self._service.start()
         name = [token for token in subject.address.split(".") if "{" not in token][-1]
         await self._service.add_endpoint(name=name, subject=subject.of(), handler=handle)
 

@@ -26,7 +26,9 @@ def command(
     All are read before anything is sent. Snapshots replace the cluster's objects; usage adds to its history.
     """
     import asyncio
+    import time
 
+    from trimtab.cli.sources.kills import KnownKills
     from trimtab.kube.snapshot import read_snapshots, split_argument
 
     default = cluster or DEFAULT_CLUSTER
@@ -34,6 +36,11 @@ def command(
     usage = [
         (name, _read_usage(Path(path))) for name, path in (split_argument(f, default) for f in files if _is_usage(f))
     ]
+    known = KnownKills()
+    for name, rows in usage:
+        known.note(name, rows)
+    kills = [(snapshot.cluster, known.others_in(snapshot, time.time())) for snapshot in snapshots]
+    usage += [(name, rows) for name, rows in kills if len(rows)]
     asyncio.run(_send(bus, snapshots, usage))
 
 
