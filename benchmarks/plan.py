@@ -1,4 +1,4 @@
-"""How near a plan comes to a linear-programming bound, and how long it takes."""
+"""How near a plan comes to a linear-programming bound, how long it takes, and how far a plain drain gets."""
 
 import random
 import tempfile
@@ -11,7 +11,10 @@ from benchmarks import clusters
 from benchmarks.harness import TRIMTAB, parser, report, run_process, timed
 from tests.estimator.builders import listing, model_of
 from tests.plan.clusters import MIXES, plain_cluster
+from trimtab.estimator.placer import place
 from trimtab.estimator.plan.engine import make_plan
+from trimtab.estimator.rules.filtering import Filtered
+from trimtab.estimator.scores.weights import DEFAULT_WEIGHTS
 from trimtab_schemas.plan import Plan, PlanRequest
 
 NODES = {"small": 200, "usual": 500, "large": 5000}
@@ -30,6 +33,37 @@ def tightness(size, seed):
             slowest = max(slowest, cpu_s)
         report(f"{NODES[size]:,} nodes, {mix} pods: nodes kept, worst of {len(ratios)}", max(ratios), "x bound")
         report("  the slowest of those plans, CPU", slowest, "s")
+
+
+def drains(size, seed):
+    """Nothing steers a real drain. The estimator's placer, with the scheduler's scores, stands in for one here."""
+    packing = {**DEFAULT_WEIGHTS, "leastrequested": 0, "mostrequested": 1}
+    cases = {
+        "default scores": (0, DEFAULT_WEIGHTS),
+        "10% headroom": (10, DEFAULT_WEIGHTS),
+        "MostAllocated": (0, packing),
+    }
+    for name, (headroom, weights) in cases.items():
+        shares = []
+        for mix in MIXES:
+            model = model_of(plain_cluster(mix, min(NODES[size], 500), seed)[0])
+            plan = make_plan([model], [], PlanRequest(headroom_percent=headroom), as_of=0)
+            shares.append(share_drained(model.occupancy.trial(), plan.removable_nodes, weights))
+        report(f"freed nodes drained before a pod waits, {name}: least", 100 * min(shares), "%")
+        report("  mean", 100 * sum(shares) / len(shares), "%")
+
+
+def share_drained(trial, nodes, weights):
+    rows = [trial.nodes.row_of[node.name] for node in nodes]
+    for row in rows:
+        trial.take_out(row)
+    for drained, row in enumerate(rows):
+        for pod in trial.rows_on(row):
+            if (shape := trial.shape(pod)).metadata.owner_references[0].kind != "DaemonSet":
+                if not (chosen := place(Filtered(shape, trial), 1, weights)):
+                    return drained / len(rows)
+                trial.move(pod, chosen[0])
+    return 1
 
 
 def write_inputs(folder, size, seed):
@@ -67,9 +101,9 @@ def speed(size, seed):
 
 def main():
     options = parser(__doc__)
-    options.add_argument("--only", choices=["speed", "tightness"])
+    options.add_argument("--only", choices=["speed", "tightness", "drains"])
     arguments = options.parse_args()
-    for part in (speed, tightness):
+    for part in (speed, tightness, drains):
         if arguments.only in (None, part.__name__):
             part(arguments.size, arguments.seed)
 

@@ -141,3 +141,10 @@ def test_planning_leaves_the_model_as_it_was():
     before = list(model.pods()), set(model.occupancy.nodes.labels.column(HOST).code_of)
     assert make_plan([model], [], PlanRequest(), as_of=0).added_nodes
     assert (list(model.pods()), set(model.occupancy.nodes.labels.column(HOST).code_of)) == before
+
+
+def test_the_nodes_that_could_go_today_count_on_no_new_node():
+    objects = [node("big", 16), node("small", 2), replica("big", "16"), replica("small"), replica("", "8", app="late")]
+    plan = planned(objects)
+    assert (names(plan.removable_nodes), len(plan.added_nodes), plan.removable_today) == (["small"], 1, [])
+    assert "Add the new nodes before removing any." in plan.clusters[0].notes

@@ -71,7 +71,7 @@ def _add_cluster(plan: Plan, model: ClusterModel, advice: list[Advice], request:
         limited_by=limits_of(census.resources, requested, allocatable, request.headroom_percent),
         saving_per_hour=advised.saving(),
         saving_today_per_hour=today.saving(),
-        notes=notes_on(model, advised, request),
+        notes=tuple(notes_on(model, advice, advised, request)),
     )
     plan.clusters.append(summarised(cluster, has_advice=bool(advice), unplaced=len(unplaced)))
     plan.removable_nodes += advised.removed

@@ -40,7 +40,7 @@ def _kinds_of_node(site: Site, pools: Mask) -> list[int]:
     kinds: dict[tuple[object, ...], int] = {}
     for number, node in enumerate(site.census.nodes):
         if number and not is_control_plane(node) and not node.spec.unschedulable:
-            size = site.allocatable[:, number].tobytes()
+            size = np.log1p(site.allocatable[:, number]).round(1).tobytes()  # nodes of one type differ by a few bytes
             key = instance_type(node), node.metadata.labels.get(ZONE), size, pools[:, number].tobytes()
             kinds.setdefault(key, number)
     return list(kinds.values())

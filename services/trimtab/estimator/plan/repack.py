@@ -15,9 +15,11 @@ from trimtab.estimator.plan.site import HOSTNAME, Site, price_of
 from trimtab.estimator.plan.ties import Scene
 from trimtab_schemas.plan import PlanRequest
 
-GROWTHS, SQUEEZE_UNTIL = 3, 2
+GROWTHS = 3
+"""How often further new nodes are offered."""
+SQUEEZE_UNTIL = 2
 PIN_SHAPES_AFTER, PIN_CROWDED_AFTER, PIN_TIED_AFTER, PIN_ALL_AFTER = 3, 3, 7, 10
-"""Rounds after which ever more pods are left where they are, so that the search ends."""
+"""Round by round, less is tried and more pods are left where they are, so that the search ends."""
 
 
 @dataclass(frozen=True)
@@ -108,10 +110,11 @@ def _misfits(site: Site, sizes: Floats, request: PlanRequest) -> Mask:
     census = site.census
     room = _room(site, request) - _load(site, sizes[:, census.shape], census.home, census.local[census.shape])
     misfit = np.zeros(len(census.shapes), np.bool_)
-    for pool in np.unique(site.pool).tolist():
-        shapes = np.flatnonzero(site.pool == pool)
-        for kind in np.unique(room[:, site.pools[pool]].clip(0), axis=1).T[::-1]:
-            shapes = shapes[(sizes[:, shapes] > kind[:, None]).any(axis=0)]
+    kinds, kind_of = np.unique(room.clip(0), axis=1, return_inverse=True)
+    for pool, nodes in enumerate(site.pools):
+        shapes, untried = np.flatnonzero(site.pool == pool), np.unique(kind_of[nodes]).tolist()
+        while shapes.size and untried:
+            shapes = shapes[(sizes[:, shapes] > kinds[:, untried.pop(), None]).any(axis=0)]
         misfit[shapes] = True
     alone = (site.pools.sum(axis=1) == 1)[site.pool[census.shape]] & site.pools[site.pool[census.shape], census.home]
     by_name = np.array([HOSTNAME in pod.spec.node_selector for pod in census.shapes], np.bool_)
@@ -152,7 +155,7 @@ def _problem(site: Site, sizes: Floats, movable: Ints, fixed: Floats, pinned: Ma
 
 
 def _crowded(problem: Problem) -> Mask:
-    """The nodes that are overfull, and nowhere if pods wait. Without any, every pod can stay and none needs a new node."""
+    """The nodes that are overfull, and nowhere if pods wait. Without any, no pod needs a new node."""
     load = add_up(problem.demand[:, problem.group], problem.home, len(problem.cost))
     crowded: Mask = np.logical_or.reduce(load > problem.capacity)
     return crowded

@@ -10,6 +10,7 @@ from trimtab.estimator.model.nodes import NOWHERE
 from trimtab.estimator.plan.listing import Listing
 from trimtab.estimator.plan.problem import PODS, Floats
 from trimtab.estimator.plan.site import ZONE, instance_type
+from trimtab_schemas.advice import Advice
 from trimtab_schemas.objects import PodDisruptionBudget
 from trimtab_schemas.plan import ClusterPlan, Load, PlanRequest
 
@@ -36,16 +37,15 @@ def _sentences(plan: ClusterPlan, has_advice: bool, unplaced: int) -> Iterator[s
     else:
         why = "The advice changes no request" if has_advice else "There is no usage to size by"
         yield f"{why}, so this plan is at today's requests."
-    if plan.removable:
-        outcome = f"{plan.removable:,} of {plan.nodes:,} can go" + f", and {plan.added:,} must be added" * bool(
-            plan.added
-        )
-    elif plan.added:
-        outcome = f"no node can be removed, and {plan.added:,} must be added"
-    else:
-        outcome = "no node can be removed, so the bill does not fall"
-    today = f" At today's requests, {plan.removable_today or 'none':{',' * bool(plan.removable_today)}} could go."
-    yield f"Nodes: {outcome}.{today if plan.resized_pods else ''}"
+    outcome = f"{plan.removable:,} of {plan.nodes:,} can go" if plan.removable else "no node can be removed"
+    if plan.added:
+        outcome += f", and {plan.added:,} must be added"
+    elif not plan.removable:
+        outcome += ", so the bill does not fall"
+    if plan.resized_pods:
+        today = f"{plan.removable_today:,}" if plan.removable_today else "none"
+        outcome += f". At today's requests, {today} could go"
+    yield f"Nodes: {outcome}."
     if saving := plan.saving_per_hour:
         cost = f"Cost: {abs(saving):,.2f} an hour {'less' if saving > 0 else 'more'}"
         yield f"{cost}, or {abs(saving) * HOURS_A_MONTH:,.0f} a month, at the prices given."
@@ -74,16 +74,20 @@ def _trimmed(number: float) -> str:
     return f"{number:,.{1 if number >= 10 else 3 if number < 1 else 2}f}".rstrip("0").removesuffix(".")
 
 
-def notes_on(model: ClusterModel, listing: Listing, request: PlanRequest) -> tuple[str, ...]:
-    return tuple(_notes(model, listing, request))
-
-
-def _notes(model: ClusterModel, listing: Listing, request: PlanRequest) -> Iterator[str]:
+def notes_on(model: ClusterModel, advice: list[Advice], listing: Listing, request: PlanRequest) -> Iterator[str]:
     layout, census = listing.layout, listing.layout.site.census
+    if any(each.injected for each in advice):
+        yield "Cuts to injected containers are not counted, since no patch reaches them."
+    if refused := sum(not each.applicable for each in advice):
+        yield f"Containers that keep today's requests because their advice cannot be applied: {refused:,}."
+    if listing.removed and listing.added:
+        yield "Add the new nodes before removing any."
     if not census.names:
         yield "The cluster's objects include no pods, so what runs on its nodes is unknown."
     if listing.removed:
-        yield "The scheduler may pack less tightly: drain one node at a time, and stop if a pod stays Pending."
+        yield "The scheduler packs less tightly by itself: drain node by node, and stop if a pod stays Pending."
+        if not request.headroom_percent:
+            yield "No room is kept for rollouts, autoscaling or a lost node: set some with --headroom."
         if not model.has_any(PodDisruptionBudget) and "PodDisruptionBudget" not in model.unreadable:
             yield "No disruption budgets were among the cluster's objects."
     if between := int((layout.open[census.home[layout.order]]).sum()):
