@@ -7,13 +7,10 @@ from msgspec import Struct
 
 from trimtab.errors import InputError
 from trimtab.estimator.candidates import Candidate, read_candidates
-from trimtab.estimator.division import divide
 from trimtab.estimator.fleet import Doubt
-from trimtab.estimator.general import TotalsOffer
 from trimtab.estimator.model.cluster import ClusterModel
 from trimtab.estimator.offers import Assignment, NodeOffer, Offer
 from trimtab.estimator.scores.weights import DEFAULT_WEIGHTS, Weights, checked
-from trimtab.estimator.sets import SetOffer
 from trimtab_schemas.fit import ClusterFit, EstimateRequest, FitAnswer, Member, Placement
 from trimtab_schemas.objects import Cluster, Node, ResourceSummary
 
@@ -110,8 +107,14 @@ def _members(name: str, model: ClusterModel) -> Iterator[_Target]:
 
 def _offer(target: _Target, request: EstimateRequest, candidates: list[Candidate], weights: Weights) -> Offer:
     if target.summary or request.estimator == "general":
+        from trimtab.estimator.general import TotalsOffer
+
         return TotalsOffer(target.name, target.model, candidates, target.summary)
-    return (NodeOffer if len(candidates) == 1 else SetOffer)(target.name, target.model, candidates, weights)
+    if len(candidates) > 1:
+        from trimtab.estimator.sets import SetOffer
+
+        return SetOffer(target.name, target.model, candidates, weights)
+    return NodeOffer(target.name, target.model, candidates, weights)
 
 
 def _summed(fits: list[ClusterFit], offers: list[Offer], candidates: list[Candidate]) -> FitAnswer:
@@ -166,6 +169,8 @@ def _place(request: EstimateRequest, replicas: int, offers: list[Offer], result:
 
 def _amounts(request: EstimateRequest, replicas: int, offers: list[Offer]) -> list[int]:
     """Each cluster's share, cut down to its room."""
+    from trimtab.estimator.division import divide
+
     if not offers:
         return []
     room = {offer.fit.name: offer.fit.replicas or 0 for offer in offers}

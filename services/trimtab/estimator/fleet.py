@@ -1,12 +1,15 @@
 """The clusters that an estimator knows, and which of them can be trusted."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from trimtab.estimator.model.cluster import ClusterModel
-from trimtab.kube.fold import ObjectFold
 from trimtab_schemas.fit import ClusterState
+
+if TYPE_CHECKING:
+    from trimtab.kube.fold import ObjectFold
 
 
 class Doubt(Struct, frozen=True):
@@ -17,7 +20,7 @@ class Doubt(Struct, frozen=True):
 
 
 class Fleet:
-    def __init__(self, folds: Mapping[str, ObjectFold[ClusterModel]]) -> None:
+    def __init__(self, folds: Mapping[str, "ObjectFold[ClusterModel]"]) -> None:
         self._folds = folds
 
     @property

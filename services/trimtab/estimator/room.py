@@ -10,7 +10,7 @@ from trimtab.estimator.counting import Count
 from trimtab.estimator.model.arrays import UNLIMITED, Ints
 from trimtab.estimator.model.occupancy import Occupancy
 from trimtab.estimator.placer import place
-from trimtab.estimator.rules.filtering import Filtered
+from trimtab.estimator.rules.filtering import NODE_RULES, POD_RULES, Filtered
 from trimtab.estimator.rules.limits import Capacity
 from trimtab.estimator.scores.weights import Weights
 from trimtab.kube.quantity import format_cpu, format_memory
@@ -46,10 +46,14 @@ class Permit:
 
 class Room:
     def __init__(self, admitted: Admitted, occupancy: Occupancy, weights: Weights, *, is_daemon: bool = False) -> None:
-        self._weights, self._is_daemon = weights, is_daemon
+        self._weights = weights
         self.pod = admitted.pod
         self.permit = Permit(admitted, occupancy)
-        self.filtered = self._filter(occupancy)
+        self._node_limits = [limit for rule in NODE_RULES for limit in rule(self.pod, occupancy)]
+        if is_daemon:
+            one_each = np.ones(len(occupancy.nodes), np.int64)
+            self._node_limits.append(Capacity("daemon_set", "a DaemonSet runs one pod on a node", one_each))
+        self.filtered = Filtered(self.pod, occupancy, POD_RULES, self._node_limits)
         self.count = Count(self.filtered, weights)
         self.replicas = min(self.count.total, self.permit.replicas)
 
@@ -57,7 +61,8 @@ class Room:
         released = self.filtered.occupancy.after_release()
         if released is None:
             return self.replicas
-        return min(Count(self._filter(released), self._weights).total, self.permit.after_release())
+        filtered = Filtered(self.pod, released, POD_RULES, self._node_limits)
+        return min(Count(filtered, self._weights).total, self.permit.after_release())
 
     def shortages(self) -> list[Shortage]:
         """What stops a further replica, the most widespread first."""
@@ -86,12 +91,6 @@ class Room:
         chosen = place(self.filtered, replicas, self._weights) if replicas <= MOST_PLACED_SINGLY else []
         return np.array(chosen, np.int64) if len(chosen) == replicas else self.in_bulk(replicas)
 
-    def _filter(self, occupancy: Occupancy) -> Filtered:
-        if not self._is_daemon:
-            return Filtered(self.pod, occupancy)
-        one_each = Capacity("daemon_set", "a DaemonSet runs one pod on a node", np.ones(len(occupancy.nodes), np.int64))
-        return Filtered(self.pod, occupancy, further=[one_each])
-
 
 def _describe(line: Allowance) -> str:
     def shown(amount: int) -> str:
@@ -100,4 +99,9 @@ def _describe(line: Allowance) -> str:
         return format_memory(amount) if any(w in line.resource for w in ("memory", "storage", "huge")) else str(amount)
 
     left = shown(max(line.left, 0))
-    return f"quota {line.quota} has {left} of {line.resource} left, and a replica needs {shown(line.each)}"
+    need = (
+        f"enough for {line.replicas:,} at {shown(line.each)} each"
+        if line.replicas
+        else f"and a replica needs {shown(line.each)}"
+    )
+    return f"quota {line.quota} has {left} of {line.resource} left, {need}"

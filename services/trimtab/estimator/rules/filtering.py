@@ -1,4 +1,4 @@
-"""Runs every rule. A new rule is a file, a test and a line in RULES."""
+"""Runs every rule. A new rule is a file, a test and an entry in NODE_RULES or POD_RULES."""
 
 from collections.abc import Callable, Iterable
 
@@ -22,24 +22,24 @@ from trimtab_schemas.objects import Pod
 Rule = Callable[[Pod, Occupancy], Iterable[Limit]]
 NODE_RULES: tuple[Rule, ...] = (cordon.limits, taints.limits, node_affinity.limits)
 """Those that do not depend on other pods."""
-RULES: tuple[Rule, ...] = (
-    *NODE_RULES,
+POD_RULES: tuple[Rule, ...] = (
     host_ports.limits,
     resources.limits,
     topology_spread.limits,
     pod_affinity.limits,
     pod_anti_affinity.limits,
 )
+RULES = NODE_RULES + POD_RULES
 
 
 class Filtered:
     """What the rules say of one admitted pod. Arrays are indexed by node row."""
 
     def __init__(
-        self, pod: Pod, occupancy: Occupancy, rules: Iterable[Rule] = RULES, further: Iterable[Limit] = ()
+        self, pod: Pod, occupancy: Occupancy, rules: Iterable[Rule] = RULES, known: Iterable[Limit] = ()
     ) -> None:
         self.pod, self.occupancy = pod, occupancy
-        self.limits = [*(limit for rule in rules for limit in rule(pod, occupancy)), *further]
+        self.limits = [*known, *(limit for rule in rules for limit in rule(pod, occupancy))]
         self.barriers = [limit for limit in self.limits if isinstance(limit, Barrier)]
         self.capacities = [limit for limit in self.limits if isinstance(limit, Capacity)]
         self.balances = [limit for limit in self.limits if isinstance(limit, Balance)]
@@ -51,7 +51,7 @@ class Filtered:
         """What each node takes by itself, before balances and cohesions."""
         for capacity in self.capacities:
             np.minimum(self.room, capacity.replicas, out=self.room)
-        self.room[blocked | (self.room < 0)] = 0
+        self.room *= (self.room > 0) & ~blocked
 
     def feasible(self) -> Mask:
         """The nodes that pass every filter for the first replica."""
