@@ -67,8 +67,8 @@ def load(saved: SavedCluster, partition: int, cluster: ClusterHistory) -> None:
 
 
 def _save(table: Table, mask: Array) -> Rows:
-    keys = sorted(table.keys_at(table.within(mask)))
-    slots = table.find(keys)
+    slots = np.array(sorted(table.within(mask).tolist(), key=table.keys.__getitem__), np.int64)
+    keys = table.keys_at(slots)
     return Rows(keys, {name: column[slots].tobytes() for name, column in table.columns.items() if name not in _REBUILT})
 
 

@@ -60,6 +60,8 @@ class ClusterHistory:
         self.pods = Table(POD)
         """A row for each container of each pod, and for each type of row that it has sent."""
         self.imports: dict[str, Import] = {}
+        self._swept = np.full(PARTITIONS, -1)
+        """The tick of each partition's last sweep, which only saves looking again."""
 
     def ingest(self, rows: UsageColumns, owned: Array) -> Counts:
         counts = Counts()
@@ -178,6 +180,9 @@ class ClusterHistory:
 
     def sweep(self, tick: int, owned: Array) -> None:
         """Put away what has fallen silent, in the order in which it fell due, so that one sweep equals many."""
+        if (self._swept[owned] == tick).all():
+            return
+        self._swept[owned] = tick
         lanes = [table for lane in self.imports.values() for table in (lane.pods, lane.series)]
         due = {
             heard + IMPORT_IDLE for t in lanes for heard in t["heard"][_silent(t, tick - IMPORT_IDLE, owned)].tolist()
@@ -201,7 +206,7 @@ class ClusterHistory:
         return slots[~self.pods["is_kill"][slots]]
 
     def drop(self, partition: int) -> None:
-        mask = np.arange(PARTITIONS) == partition
+        mask, self._swept[partition] = np.arange(PARTITIONS) == partition, -1
         for table in (self.pods, self.series):
             table.remove(table.within(mask))
         for name, lane in list(self.imports.items()):

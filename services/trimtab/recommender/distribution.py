@@ -8,8 +8,9 @@ from trimtab.usage.columns import Array
 
 _OFFSET_CORES, _GROWTH = 0.03, np.log(1.06)
 EDGES = _OFFSET_CORES * np.expm1(_GROWTH * np.arange(BUCKETS + 1))
-"""Buckets start 2m wide and grow by 6%, up to some 300 cores. The last one takes everything above."""
+"""Buckets start 2m wide and grow by 6%, up to some 130 cores. The last one takes everything above."""
 
+_WIDTHS = np.diff(EDGES)
 _CLOSED_AT_ONCE = 4096
 
 
@@ -85,14 +86,18 @@ def summarise(histograms: Array, earlier: Array, earlier_counts: Array) -> tuple
         shares = np.interp(EDGES[1:], np.append(earlier[row, 0] * 0.8, earlier[row]), np.append(0, LEVELS), right=1)
         shares[-1] = 1
         histograms[row] += np.diff(np.rint(shares * earlier_counts[row]), prepend=0).astype(np.uint32)
-    # One running total over all rows lets one search find every quantile.
-    totals = np.zeros(histograms.size + 1, np.int64)
-    np.cumsum(histograms.reshape(-1), out=totals[1:])
-    before, counts = totals[:-1:BUCKETS, None], np.diff(totals[::BUCKETS])
+    # One running total over all rows lets one search find every quantile. Most buckets are empty, and left out.
+    filled = np.flatnonzero(histograms.reshape(-1) != 0)
+    totals = np.zeros(len(filled) + 1, np.int64)
+    np.cumsum(histograms.take(filled), out=totals[1:])
+    row_starts = np.arange(len(histograms) + 1) * BUCKETS
+    before = totals.take(filled.searchsorted(row_starts))
+    counts = np.diff(before)
     ranks = counts[:, None] * LEVELS
-    cells = np.searchsorted(totals, before + np.ceil(ranks).astype(np.int64)) - 1
-    within = (ranks - (totals[cells] - before)) / (totals[cells + 1] - totals[cells])
-    buckets = cells - np.arange(len(counts))[:, None] * BUCKETS
-    quantiles = EDGES[buckets] + within * (EDGES[buckets + 1] - EDGES[buckets])
+    cells = totals.searchsorted(before[:-1, None] + np.ceil(ranks).astype(np.int64)) - 1
+    below = totals.take(cells)
+    within = (ranks - (below - before[:-1, None])) / (totals.take(cells + 1) - below)
+    buckets = filled.take(cells) - row_starts[:-1, None]
+    quantiles = EDGES.take(buckets) + within * _WIDTHS.take(buckets)
     quantiles[buckets == BUCKETS - 1] = np.finfo(np.float16).max  # Readers cap a quantile at the day's peak.
     return quantiles.astype(np.float16), counts

@@ -13,7 +13,7 @@ MICRO = 1e6
 
 LEVELS = np.array([0.2, 0.5, 0.7, 0.82, 0.9, 0.95, 0.98])
 """The CPU quantiles that a day is reduced to when it closes."""
-BUCKETS = 160
+BUCKETS = 144
 SPANS = 4
 
 _COUNT = _BITS = Column(np.uint32)

@@ -33,7 +33,9 @@ Fields = dict[str, list[Any]]
 
 
 def sizes_of(cluster: ClusterHistory, slots: Array, wanted: SeriesFilter, profile: Profile) -> list[Size]:
-    series, sizes = cluster.series, []
+    """Sizes come in the order of `slots`, but are worked out in the order of memory, which is faster."""
+    series, sizes = cluster.series, list[Size]()
+    slots, places = np.unique(slots, return_inverse=True)
     busiest = replicas.busiest(series, cluster.pods, slots)
     importing = np.zeros(len(series["in_use"]), bool)
     for lane in cluster.imports.values():
@@ -46,12 +48,12 @@ def sizes_of(cluster: ClusterHistory, slots: Array, wanted: SeriesFilter, profil
             names = SEPARATOR.join(series.keys_at(part)).split(SEPARATOR)
             fields |= {name: names[n::4] for n, name in enumerate(("namespace", "kind", "workload", "container"))}
             sizes += map(Size, repeat(cluster.name), *(fields[name] for name in Size.__struct_fields__[1:]))
-    return sizes
+        return list(map(sizes.__getitem__, places.tolist()))
 
 
 def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, profile: Profile) -> Fields:
     seen_cpu, seen_memory, met = recent_cpu(series, slots), recent_memory(series, slots), trouble(series, slots)
-    cpu_samples, memory_samples = series["day.count"][slots].sum(axis=1), series["memory_samples"][slots]
+    cpu_samples, memory_samples = seen_cpu.samples, series["memory_samples"][slots]
     days = _days_covered(series, slots, seen_cpu, seen_memory)
     # A few minutes may be missing from a full week, since the last sample stands for the step after it.
     short = days < WEEK - HOUR / DAY
@@ -60,7 +62,7 @@ def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, p
 
     cpu_known, memory_known = (
         cpu_samples >= FEWEST_SAMPLES,
-        (memory_samples >= FEWEST_SAMPLES) & seen_memory.peak.any(0),
+        (memory_samples >= FEWEST_SAMPLES) & (seen_memory.days_known > 0),
     )
     cpu_fields, cpu_rule = _cpu_fields(seen_cpu, met, busiest, cpu_known, unsure, wanted.resize_interval_s)
     memory_fields, memory_rule = _memory_fields(seen_memory, met, memory_known, unsure, profile)
@@ -82,7 +84,7 @@ def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, p
 
 def _days_covered(series: Table, slots: Array, seen_cpu: RecentCpu, seen_memory: RecentMemory) -> Array:
     """The time from the oldest sample to the newest, but no more than the days that have data."""
-    with_data = np.maximum((seen_cpu.covered > 0).sum(axis=0), (seen_memory.peak > 0).sum(axis=0))
+    with_data = np.maximum((seen_cpu.covered > 0).sum(axis=0), seen_memory.days_known)
     return np.asarray(np.minimum((series["newest"][slots] - series["oldest"][slots]) / DAY, with_data))
 
 

@@ -36,12 +36,15 @@ class Trouble:
 
 def trouble(series: Table, slots: Array) -> Trouble:
     today = series["newest"][slots].astype(np.int64) // DAY + 1
+    absent = {name for name in ("kill", "start", "throttling", "at_limit") if not series[name][slots, 0].any()}
+
+    def field(name: str, dtype: type = np.float32) -> Array:
+        if name.partition(".")[0] in absent:
+            return np.zeros((1, len(slots)), dtype)
+        return by_day(series, name, slots, dtype)
 
     def within(name: str, days: int) -> Array:
-        return np.asarray(by_day(series, name, slots, np.int32) >= today - days)
-
-    def field(name: str) -> Array:
-        return by_day(series, name, slots)
+        return np.asarray(field(name, np.int32) >= today - days)
 
     killed, started = within("kill", REMEMBERED_DAYS), within("start", REMEMBERED_DAYS)
     started[0] = True  # However long ago the last start was, the next will need as much.
@@ -51,10 +54,10 @@ def trouble(series: Table, slots: Array) -> Trouble:
     throttled = np.divide(
         sums[:2].sum(axis=0), counts[:2].sum(axis=0), out=np.full(len(slots), np.nan), where=counts[0] > 0
     )
-    samples_a_day = series["day.count"][slots, :2].max(axis=1)
+    samples_a_day = np.maximum(series["day.count"][slots, 0], series["day.count"][slots, 1])
     pinned_days = within("at_limit", HELD_DAYS) & (field("at_limit.count") >= AT_LIMIT_SHARE * samples_a_day)
     return Trouble(
-        kills=(by_day(series, "kill.count", slots, np.int64) * killed).sum(axis=0),
+        kills=(field("kill.count", np.int64) * killed).sum(axis=0),
         killed_at=(field("kill.limit") * killed).max(axis=0),
         startup_cpu=(field("start.cpu") * started).max(axis=0),
         startup_memory=(field("start.memory") * started).max(axis=0),

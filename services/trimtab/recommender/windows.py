@@ -29,7 +29,7 @@ class Windows:
         cells = {
             f"{self.name}.{name}": Column(dtype, (self.kept, *shape)) for name, (dtype, shape) in self.fields.items()
         }
-        return {self.name: Column(np.int32, (self.kept,)), **cells}
+        return {self.name: Column(np.uint16 if self.seconds >= 86400 else np.int32, (self.kept,)), **cells}
 
     def number(self, times: Array) -> Array:
         return times.astype(np.int64) // self.seconds + 1
@@ -40,13 +40,19 @@ class Windows:
             return
         numbers = self.number(times)
         starts = run_starts(slots, numbers)
-        cells = self._open(table, slots[starts], numbers[starts])
+        # Long runs pay for being reduced first, and the short ones of a live scrape do not.
+        if reduced := len(starts) * 4 < len(slots):
+            values["count"] = run_lengths(starts, len(slots))
+            slots, numbers = slots[starts], numbers[starts]
+        else:
+            values["count"] = np.ones(len(slots), np.uint32)
+        cells = self._open(table, slots, numbers)
         kept: Array | slice = slice(None) if cells.min() >= 0 else cells >= 0
-        for field in self.fields.keys() & {"count", *values}:
+        for field in self.fields.keys() & values.keys():
             column = table[f"{self.name}.{field}"].reshape(-1)
             combine = np.maximum if column.dtype.kind == "f" else np.bitwise_or if field == "hours" else np.add
-            totals = run_lengths(starts, len(slots)) if field == "count" else combine.reduceat(values[field], starts)
-            combine.at(column, cells[kept], totals[kept].astype(column.dtype))
+            totals = combine.reduceat(values[field], starts) if reduced and field != "count" else values[field]
+            combine.at(column, cells[kept], totals[kept].astype(column.dtype, copy=False))
 
     def place(self, table: Table, slots: Array, numbers: Array) -> Array:
         """Where each window is among its series' windows, or -1."""

@@ -14,6 +14,7 @@ BLOCK_BYTES = 8 * 2**20
 MAX_LINE_BYTES = 2**20
 MAX_EXPANSION = 200
 """Real usage shrinks by 5 to 50 times."""
+_ALWAYS_ALLOWED = 2**15
 
 Progress = Callable[[float, float], None]
 
@@ -28,7 +29,7 @@ def read_blocks(path: Path, progress: Progress | None = None) -> Iterator[bytes]
             while block := coming.result():
                 expanded += len(block)
                 if file.seekable():
-                    if expanded > BLOCK_BYTES + MAX_EXPANSION * file.tell():
+                    if expanded > MAX_EXPANSION * max(file.tell(), _ALWAYS_ALLOWED):
                         raise InputError(f"{path}: expands more than {MAX_EXPANSION} times, which no usage file does")
                     if progress:
                         progress(file.tell(), size)

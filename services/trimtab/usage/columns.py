@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain, groupby
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -30,6 +29,7 @@ FIELDS = (
 SEPARATOR = "\0"
 MAX_MESSAGE_BYTES = 900_000
 """Leaves room for headers under the broker's default limit of 1 MiB."""
+_SAMPLES_AT_ONCE = 512
 
 
 def source_of(namespace: str, kind: str, workload: str, container: str, pod: str) -> str:
@@ -101,14 +101,28 @@ def concatenate(parts: Sequence[UsageColumns]) -> UsageColumns:
 
 
 def from_samples(samples: Sequence[Sample]) -> UsageColumns:
-    values = {}
-    for name in FIELDS:
-        column = list(map(attrgetter(name), samples))
-        absent = False if name == "oom_killed" else None
-        if column and (column[0] is not absent or column.count(absent) < len(column)):
-            values[name] = np.fromiter(column, np.float64, len(column))
-    # `source_of`, written out because a call for each row would double the cost.
-    sources = [f"{s.namespace}\0{s.kind}\0{s.workload}\0{s.container}\0{s.pod}" for s in samples]
+    """The recommender's hottest loop: written out field by field, over pieces that stay in the processor's cache."""
+    sources: list[str] = []
+    values: dict[str, Array] = {}
+    for start in range(0, len(samples), _SAMPLES_AT_ONCE):
+        piece = samples[start : start + _SAMPLES_AT_ONCE]
+        sources += [f"{s.namespace}\0{s.kind}\0{s.workload}\0{s.container}\0{s.pod}" for s in piece]
+        lists: dict[str, list[Any]] = {
+            "timestamp": [s.timestamp for s in piece],
+            "cpu_cores": [s.cpu_cores for s in piece],
+            "memory_bytes": [s.memory_bytes for s in piece],
+            "oom_killed": [s.oom_killed or None for s in piece],
+            "memory_limit_bytes": [s.memory_limit_bytes for s in piece],
+            "cpu_limit_cores": [s.cpu_limit_cores for s in piece],
+            "throttled_fraction": [s.throttled_fraction for s in piece],
+            "started_at": [s.started_at for s in piece],
+        }
+        absent = [None] * len(piece)
+        for name, column in lists.items():
+            if column != absent:
+                if name not in values:
+                    values[name] = np.full(len(samples), np.nan)
+                values[name][start : start + len(piece)] = np.fromiter(column, np.float64, len(piece))
     return UsageColumns(sources, np.arange(len(samples)), values)
 
 

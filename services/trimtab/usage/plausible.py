@@ -9,13 +9,13 @@ from trimtab.usage.columns import Array, UsageColumns
 MAX_AHEAD_S = 600
 MAX_CORES = 2048
 MAX_BYTES = 2**45
-LAST_TIMESTAMP = 2**33
+LAST_TIMESTAMP = 2**32
 
 _CEILINGS = {
     "cpu_cores": (MAX_CORES, f"{MAX_CORES} cores"),
     "memory_bytes": (MAX_BYTES, "32Ti"),
     "throttled_fraction": (1, "1"),
-    "timestamp": (LAST_TIMESTAMP, "any date in unix seconds"),
+    "timestamp": (LAST_TIMESTAMP, "the year 2106"),
 }
 _READINGS = ("cpu_cores", "memory_bytes", "throttled_fraction")
 
