@@ -43,8 +43,9 @@ def main():
             _, _, cpu_s = timed(lambda path=path: diff_of(path, advice))
             report(f"diff of {len(advice):,} workloads, {name}", cpu_s, "CPU s", against=("load and dump", baseline))
         sizes = {each.workload: (each.cpu_cores, each.memory_bytes) for each in advice}
-        usage = usage_file(Path(scratch, "usage.csv"), sizes, range(1_700_000_000, 1_700_086_400, 1800))
+        usage = usage_file(Path(scratch, "usage.csv"), sizes, range(1_700_000_000, 1_700_700_000, 3600))
         run = run_process([*TRIMTAB, "patch", str(folder), "--usage", str(usage)])
+        assert run.stdout.count(b"+++ ") == len(advice)
         report("trimtab patch --usage, whole process", run.cpu_s, "CPU s", peak_mb=run.peak_mb)
 
 

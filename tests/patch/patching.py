@@ -26,5 +26,5 @@ def patch_of(text, *given):
 
 def patched(text, *given):
     patch = patch_of(text, *given)
-    assert not patch.skipped
+    assert all("for want of advice" in each for each in patch.skipped)
     return "".join(patch.files[0].after()) if patch.files else text

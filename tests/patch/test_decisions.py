@@ -61,6 +61,7 @@ def test_a_limit_alone_also_sets_the_request(request_gib, changed):
         pytest.param(
             TEXT, [advice(replicas=None, findings=(Finding("NotVetted", "unknown"),))], "unknown", id="not vetted"
         ),
+        pytest.param(TEXT, [advice("other")], "for want of advice: Deployment web", id="no advice"),
         pytest.param(TEXT, [advice(), advice(container="b")], "b must change too", id="part of a pod"),
         pytest.param(TEXT, [advice(), advice(namespace="test")], "choose one with --namespace", id="two namespaces"),
         pytest.param(TEXT, [advice(), advice(cluster="test")], "choose one with --cluster", id="two clusters"),

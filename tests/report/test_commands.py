@@ -31,7 +31,7 @@ def test_recommend_writes_the_workloads_and_the_room_on_the_nodes(page, files, t
     report = tmp_path / "report.html"
     report.write_text(trimtab("recommend", "--usage", files[0], "--snapshot", files[1], "-o", "html").stdout)
     page.goto(report.as_uri())
-    page.get_by_role("link", name="tight").click()
+    page.get_by_role("link", name="tight").first.click()
     expect(page.locator(".detail .chart")).to_have_count(2)
     page.get_by_role("link", name="Nodes").click()
     expect(page.locator("[data-table=nodes] tbody tr")).to_contain_text(["25% of 64 cores, 48 cores free", "0% of 64"])

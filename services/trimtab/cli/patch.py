@@ -95,8 +95,6 @@ def _patch(inputs: Inputs, paths: list[Path], kustomize: Path | None) -> "tuple[
         matches, _ = match([each.manifest for each in matches], advice)
     patch = make_patch(matches, component)
     patch.skipped[:0] = skipped
-    if (unadvised := len(workloads) - len(matches) - len(skipped)) > 0:
-        patch.notes.append(f"no advice for {unadvised:,} of the {len(workloads):,} workloads in these files")
     return patch, manifests[0].file.text
 
 

@@ -24,7 +24,7 @@ def match(manifests: Iterable[Manifest], advice: Iterable[Advice]) -> tuple[list
     for each in advice:
         known[each.kind, each.workload][each.cluster, each.namespace].append(each)
     claims: defaultdict[int, list[Match]] = defaultdict(list)
-    skipped = []
+    skipped, unadvised = [], []
     for manifest in filter(Manifest.containers, manifests):
         # Usage that names no kind is filed under Deployment until it has been vetted.
         kindless = {at: own for at, own in known["Deployment", manifest.name].items() if own[0].replicas is None}
@@ -40,6 +40,10 @@ def match(manifests: Iterable[Manifest], advice: Iterable[Advice]) -> tuple[list
             skipped.append(
                 f"{manifest}: it is in namespace {manifest.namespace}, and the advice is for {_listed(places)}"
             )
+        else:
+            unadvised.append(f"{manifest.kind} {manifest.name}")
+    if unadvised:
+        skipped.append(f"for want of advice: {_some(unadvised)}")
     matches = []
     for rivals in claims.values():
         chosen = [rival for rival in rivals if _sets_resources(rival.manifest)] or rivals
@@ -56,5 +60,8 @@ def _sets_resources(manifest: Manifest) -> bool:
 
 
 def _listed(places: Iterable[Place]) -> str:
-    names = ["/".join(place) for place in places]
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    return _some(["/".join(place) for place in places])
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

@@ -77,7 +77,8 @@ def parse(text: str, origin: str) -> list[Node]:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         cause = _TEMPLATE if "{{" in text else f"not valid YAML: {problem or str(error).splitlines()[0]}"
-        raise InputError(f"{origin}: {place}{cause}") from None
+        found = f" (at {text.removeprefix(_BOM)[mark.index : mark.index + 20]!r})" if mark else ""
+        raise InputError(f"{origin}: {place}{cause}{found}") from None
 
 
 class _Builder:

@@ -47,7 +47,8 @@ function roundStep(range, unit) {
   return [1, 2, 5, 10].map((factor) => factor * power * unit).find((step) => range / step <= 4);
 }
 
-const dateOf = (day) => new Date(day * 864e5).toLocaleDateString("en", { month: "short", day: "numeric", timeZone: "UTC" });
+const DATES = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
+const dateOf = (day) => DATES.format(day * 864e5);
 
 function usageChart(row, resource) {
   const days = dailyUsage(row, resource);

@@ -6,7 +6,7 @@ function filled(element, attributes, children) {
     if (typeof value === "function") element.addEventListener(name, value);
     else if (value != null && value !== false) element.setAttribute(name, value);
   }
-  element.append(...children.flat(3).filter((child) => child != null && child !== false));
+  element.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
   return element;
 }
 
@@ -20,7 +20,8 @@ const tag = (text, tone) => html("span", { class: `tag ${tone}` }, text);
 
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;
-const figure = (value) => value.toLocaleString("en", { maximumFractionDigits: value >= 100 ? 0 : value >= 10 ? 1 : 2 });
+const FORMATS = [0, 1, 2].map((digits) => new Intl.NumberFormat("en", { maximumFractionDigits: digits }));
+const figure = (value) => FORMATS[value >= 100 ? 0 : value >= 10 ? 1 : 2].format(value);
 const percent = (fraction) => `${figure(Math.round(fraction * 100))}%`;
 
 // `quantity` is spelled as in a manifest, `amount` as in a sentence.
