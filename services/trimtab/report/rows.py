@@ -209,7 +209,8 @@ def _throttled(contents: Contents) -> Iterator[ThrottledRow]:
         if "throttled" in advice.risks and series not in measured:
             kinds = {finding.type for finding in advice.findings}
             verdict = next((words for kind, words in _FINDINGS.items() if kind in kinds), "")
-            mean = advice.days[-1].cpu_mean_cores if advice.days else None
+            means = [day.cpu_mean_cores for day in advice.days if day.cpu_mean_cores is not None]
+            mean = sum(means) / len(means) if means else None
             yield ThrottledRow(*series, advice.throttled_fraction or 0, advice.limits.cpu_cores, mean, verdict, False)
 
 
@@ -223,7 +224,7 @@ def _grants(contents: Contents) -> Iterator[GrantRow]:
     }
     for place, trouble in troubles.items():
         yield GrantRow(*place, "Not applied", trouble.removesuffix(": "))
-    for node in contents.grants:
+    for node in sorted(contents.grants, key=lambda node: (node.cluster, node.node)):
         for pod in node.pods if node.expires_at > contents.as_of else ():
             place = node.cluster, node.node, pod.namespace, pod.name
             if (pod.bursts or pod.reason) and place not in troubles:
