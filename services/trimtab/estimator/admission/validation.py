@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from trimtab.errors import InputError
-from trimtab.estimator.model.shapes import pod_terms
+from trimtab.estimator.model.shapes import checked_weight, pod_terms
 from trimtab.kube.quantity import millis
 from trimtab_schemas.objects import LabelSelector, PodSpec, Requirement, ResourceList
 
@@ -35,7 +35,6 @@ def _placement_rules(spec: PodSpec) -> None:
     terms = list(pod_terms(spec, ""))
     if len(terms) + len(spec.topology_spread_constraints) > MOST_TERMS:
         raise InputError(f"the pod has more than {MOST_TERMS} affinity terms and spread constraints")
-    weights = [abs(each.weight) for each in terms if each.kind == "preference"]
     for each in terms:
         _term(each.term.topology_key, each.term.label_selector, each.term.namespace_selector)
     for spread in spec.topology_spread_constraints:
@@ -46,13 +45,12 @@ def _placement_rules(spec: PodSpec) -> None:
         if not all(1 <= number < 2**31 for number in (spread.max_skew, spread.min_domains) if number is not None):
             raise InputError("maxSkew and minDomains must be 1 or more, within 32 bits")
     if nodes := spec.affinity.node_affinity if spec.affinity else None:
-        weights += [each.weight for each in nodes.preferred]
+        for preference in nodes.preferred:
+            checked_weight(preference.weight)
         required = nodes.required.node_selector_terms if nodes.required else ()
         for term in (*required, *(each.preference for each in nodes.preferred)):
             _requirements(term.match_expressions, (*_LABEL_OPERATORS, "Gt", "Lt"))
             _requirements(term.match_fields, ("In", "NotIn"))
-    if not all(1 <= weight <= 100 for weight in weights):
-        raise InputError("the weight of a preferred term must be from 1 to 100")
 
 
 def _term(topology_key: str, *selectors: LabelSelector | None) -> None:

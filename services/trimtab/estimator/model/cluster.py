@@ -13,7 +13,20 @@ from trimtab.estimator.model.occupancy import Occupancy, PodState
 from trimtab.estimator.model.shapes import NAMESPACE, amounts_of
 from trimtab.kube.requests import in_millis
 from trimtab.kube.selectors import equalities
-from trimtab_schemas.objects import KINDS, Cluster, KubeObject, Namespace, Node, Object, ObjectKey, Pod, ResourceQuota
+from trimtab_schemas.objects import (
+    KINDS,
+    Cluster,
+    KubeObject,
+    LimitRange,
+    Namespace,
+    Node,
+    Object,
+    ObjectKey,
+    Pod,
+    ResourceList,
+    ResourceQuota,
+    RuntimeClass,
+)
 
 Kind = TypeVar("Kind", bound=Object)
 _ACTIVE, _PENDING = int(PodState.ACTIVE), int(PodState.PENDING)
@@ -58,7 +71,8 @@ class ClusterModel:
         if type(obj) is Pod:
             self._upsert_pod(obj)
             return
-        _check_quantities(obj)
+        for resources in _resource_lists(obj):
+            in_millis(resources)  # refuse a bad quantity now, so that it cannot spoil every later answer
         kind, namespace, name = obj.key
         if not name:
             raise InputError("it has no name")
@@ -175,16 +189,18 @@ def _state_of(pod: Pod) -> int:
     return PodState.GATED if pod.spec.scheduling_gates or pod.metadata.deletion_timestamp else _PENDING
 
 
-def _check_quantities(obj: KubeObject) -> None:
-    """Refuse a bad quantity now, so that it cannot spoil every later answer."""
-    if type(obj) is Node:
-        in_millis(obj.status.allocatable or obj.status.capacity)
-    elif type(obj) is ResourceQuota:
-        for resources in (obj.spec.hard, obj.status.hard, obj.status.used):
-            in_millis(resources)
-    elif type(obj) is Cluster and (summary := obj.status.resource_summary):
-        for resources in (summary.allocatable, summary.allocated, summary.allocating):
-            in_millis(resources)
+def _resource_lists(obj: KubeObject) -> Iterator[ResourceList]:
+    if isinstance(obj, Node):
+        yield obj.status.allocatable or obj.status.capacity
+    elif isinstance(obj, ResourceQuota):
+        yield from (obj.spec.hard, obj.status.hard, obj.status.used)
+    elif isinstance(obj, LimitRange):
+        for item in obj.spec.limits or ():
+            yield from (item.min, item.max, item.default, item.default_request, item.max_limit_request_ratio)
+    elif isinstance(obj, RuntimeClass) and obj.overhead:
+        yield obj.overhead.pod_fixed
+    elif isinstance(obj, Cluster) and (summary := obj.status.resource_summary):
+        yield from (summary.allocatable, summary.allocated, summary.allocating)
 
 
 def _discard(table: dict[str, dict[str, Any]], namespace: str, name: str) -> None:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from trimtab.errors import InputError
 from trimtab.estimator.model.arrays import LARGEST_AMOUNT
 from trimtab.estimator.model.labels import LabelTable
 from trimtab.kube.requests import Totals, pod_requests, running_containers, scoring_requests, states_cpu_and_memory
@@ -60,12 +61,17 @@ class PodTerm(Struct, frozen=True, gc=False):
 def pod_terms(spec: PodSpec, namespace: str) -> Iterator[PodTerm]:
     if spec.affinity is None:
         return
-    if near := spec.affinity.pod_affinity:
-        yield from (PodTerm("affinity", term, namespace) for term in near.required)
-        yield from (PodTerm("preference", each.pod_affinity_term, namespace, each.weight) for each in near.preferred)
-    if apart := spec.affinity.pod_anti_affinity:
-        yield from (PodTerm("anti-affinity", term, namespace) for term in apart.required)
-        yield from (PodTerm("preference", each.pod_affinity_term, namespace, -each.weight) for each in apart.preferred)
+    for sign, affinity in ((1, spec.affinity.pod_affinity), (-1, spec.affinity.pod_anti_affinity)):
+        for term in affinity.required if affinity else ():
+            yield PodTerm("affinity" if sign > 0 else "anti-affinity", term, namespace)
+        for each in affinity.preferred if affinity else ():
+            yield PodTerm("preference", each.pod_affinity_term, namespace, sign * checked_weight(each.weight))
+
+
+def checked_weight(weight: int) -> int:
+    if not 1 <= weight <= 100:
+        raise InputError(f"the weight of a preferred term is {weight}, not from 1 to 100")
+    return weight
 
 
 def host_ports(spec: PodSpec) -> list[Port]:
@@ -153,16 +159,18 @@ class Footprints:
         self._add(key, *_unpack(key))
 
     def _add(self, key: bytes, namespace: str, spec: PodSpec, status: PodStatus | None) -> int:
-        self.amounts.append(amounts_of(spec, status))  # first, as it raises on a bad quantity
+        amounts = amounts_of(spec, status)
+        terms = [] if spec.affinity is None else list(pod_terms(spec, namespace))
+        self.amounts.append(amounts)  # only now, as both of those raise on bad input
         code = self._code_of[key] = len(self.keys)
         self.keys.append(key)
         for port in host_ports(spec):
             self.port_users.setdefault((port.protocol, port.host_port), []).append((code, port.host_ip))
-        if spec.affinity is not None:
-            self._index_terms(code, pod_terms(spec, namespace))
+        if terms:
+            self._index_terms(code, terms)
         return code
 
-    def _index_terms(self, code: int, terms: Iterator[PodTerm]) -> None:
+    def _index_terms(self, code: int, terms: list[PodTerm]) -> None:
         seen: set[bytes] = set()
         for term in terms:
             key = _encode(term)

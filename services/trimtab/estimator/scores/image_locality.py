@@ -19,7 +19,7 @@ def score(pod: Pod, occupancy: Occupancy) -> Absolute | None:
     held = zeros(len(occupancy.nodes))
     for size, holders in filter(None, found):
         spread = np.count_nonzero(holders & occupancy.present) / max(int(np.count_nonzero(occupancy.present)), 1)
-        held += holders * int(min(size, 2**50) * spread)
+        held += holders * int(min(max(size, 0), 2**50) * spread)
     most = MOST_BYTES_EACH * len(containers)
     return Absolute(TOP * (held.clip(LEAST_BYTES, most) - LEAST_BYTES) // (most - LEAST_BYTES))
 
