@@ -11,7 +11,7 @@ from trimtab.errors import InputError
 def test_a_flag_beats_a_variable_which_beats_the_config_file(tmp_path):
     in_file, in_variable, in_flag = (f"nats://127.0.0.1:{free_port()}" for _ in range(3))
     config = tmp_path / "trimtab.yaml"
-    config.write_text(f"nats: {in_file}\nprofile: lean  # another command's\n")
+    config.write_text(f"nats: {in_file}\nOutput: JSON\nprofile: lean  # another command's\n")
     variable = os.environ | {"TRIMTAB_NATS": in_variable}
     assert in_file in trimtab("status", env=os.environ | {"TRIMTAB_CONFIG": str(config)}, status=1).stderr
     assert in_variable in trimtab("status", "--config", config, env=variable, status=1).stderr

@@ -30,6 +30,7 @@ class Storage(Struct, frozen=True):
     usage_bytes: int | None = None
     usage_age_s: float | None = None
     object_bytes: int | None = None
+    checkpoint_bytes: int | None = None
 
 
 class WorkerSettings(Struct, frozen=True):

@@ -93,7 +93,7 @@ async def _ensure(bus: Bus, default: StreamConfig, storage: Storage) -> None:
             return
         if error.code == 503 or error.err_code in (10005, 10008):  # no leader yet, or no peers yet
             raise
-        hint = "; give it more disk, or lower --usage-log-size and --object-log-size" * (error.err_code in _NO_ROOM)
+        hint = "; give it more disk, or lower the --*-size options of the workers" * (error.err_code in _NO_ROOM)
         raise TrimtabError(f"NATS refused the stream {name}: {describe(error)}{hint}") from None
 
 
@@ -106,6 +106,8 @@ def _with_limits(config: StreamConfig, storage: Storage) -> StreamConfig:
     config = replace(config, num_replicas=storage.replicas or config.num_replicas or 1)
     if config.name == OBJECTS:
         return replace(config, max_bytes=storage.object_bytes or config.max_bytes)
+    if config.name == CHUNKS:
+        return replace(config, max_bytes=storage.checkpoint_bytes or config.max_bytes)
     if config.name == USAGE:
         age = storage.usage_age_s or config.max_age or 0
         cap = storage.usage_bytes or config.max_bytes

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 DEFAULT_NATS = "nats://127.0.0.1:4222"
 DEFAULT_CLUSTER = "default"
+SMALLEST_STREAM = 4 * 2**20
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d|w)\s*"
 
@@ -107,6 +108,18 @@ class WorkerOptions:
         )
 
 
+def _size(text: str | None, option: str) -> int | None:
+    from trimtab.kube.quantity import units
+
+    try:
+        size = units(text) if text else None
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+    if size is not None and size < SMALLEST_STREAM:
+        raise InputError(f"{option}: {text!r} is less than 4Mi, too little for a few messages")
+    return size
+
+
 def _storage(metavar: str, text: str, **limits: Any) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="Storage", **limits)
 
@@ -120,18 +133,19 @@ class CentralOptions:
     usage_log_size: Annotated[str | None, _storage("SIZE", "The usage log's cap. At first 2Gi.")] = None
     usage_log_age: Annotated[str | None, _storage("TIME", "How long usage stays in the log. At first 24h.")] = None
     object_log_size: Annotated[str | None, _storage("SIZE", "The object log's cap. At first 2Gi.")] = None
+    checkpoint_size: Annotated[str | None, _storage("SIZE", "The cap on all checkpoints. At first 2Gi.")] = None
     recorded_time: Annotated[bool, typer.Option("--recorded-time", hidden=True)] = False
 
     def settings(self) -> "WorkerSettings":
         from msgspec.structs import replace
 
         from trimtab.bus.settings import Storage
-        from trimtab.kube.quantity import units
 
         storage = Storage(
             replicas=self.stream_replicas,
-            usage_bytes=units(self.usage_log_size) if self.usage_log_size else None,
+            usage_bytes=_size(self.usage_log_size, "--usage-log-size"),
             usage_age_s=seconds(self.usage_log_age, "--usage-log-age") if self.usage_log_age else None,
-            object_bytes=units(self.object_log_size) if self.object_log_size else None,
+            object_bytes=_size(self.object_log_size, "--object-log-size"),
+            checkpoint_bytes=_size(self.checkpoint_size, "--checkpoint-size"),
         )
         return replace(self.worker.settings(), storage=storage, recorded_time=self.recorded_time)

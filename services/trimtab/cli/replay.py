@@ -124,7 +124,7 @@ def _play_privately(
     from trimtab.cli.pipeline import CENTRAL, bus_variables, child_workers, route_options
     from trimtab.cli.settings import variable_of
 
-    of_a_live_bus = ("nats", "listen", "stream-replicas", "usage-log", "object-log", "config")
+    of_a_live_bus = ("nats", "listen", "stream-replicas", "usage-log", "object-log", "checkpoint-size", "config")
     settings = {key: value for key, value in (settings | on_top).items() if not key.startswith(of_a_live_bus)}
     hidden, overridden = tuple(map(variable_of, of_a_live_bus)), set(map(variable_of, on_top))
     environment = {k: v for k, v in os.environ.items() if not k.startswith(hidden) and k not in overridden}

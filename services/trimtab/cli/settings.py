@@ -23,6 +23,8 @@ class SettingsCommand(TyperCommand):
         super().__init__(*args, **kwargs)
         for key, option in self.settings().items():
             option.envvar, option.show_envvar = variable_of(key), False
+            if hasattr(option.type, "case_sensitive"):  # a choice, for which `Lean` can only mean `lean`
+                option.type.case_sensitive = False
 
     def settings(self) -> dict[str, TyperOption]:
         """Options by their long name, which is their key in the config file."""
