@@ -63,6 +63,14 @@ def test_start_up_is_covered_by_memory_and_limits_but_not_by_the_cpu_request(day
     assert "Start-up takes 2 CPU" in said(size)
 
 
+def test_pods_that_live_no_longer_than_a_start_up_are_sized_by_it():
+    runs = [
+        usage(n / 10, n / 10 + 0.001, step=30, kind="PodSelector", pod=f"run-{n}", started_at=MONDAY + n * DAY / 10 - 5)
+        for n in range(30)
+    ]
+    assert 0.5 <= size_of(*runs).cpu_cores < 0.6
+
+
 def nightly(nights):
     return [
         usage(n, n + 0.001, kind="CronJob", pod=f"run-{n}", cpu_cores=1.5, started_at=MONDAY + n * DAY - 10)

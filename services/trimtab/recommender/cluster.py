@@ -83,7 +83,8 @@ class ClusterHistory:
             return
         pod_of = self._pod_slots(rows.sources)
         series_of = self.pods["series"][pod_of].astype(np.int64)
-        self.pods["heard"][pod_of] = self.series["heard"][series_of] = tick
+        for table, slots in ((self.pods, pod_of), (self.series, series_of)):
+            table["heard"][slots] = np.maximum(table["heard"].take(slots), tick)
         lane, lane_slot_of = self.series, series_of
         guard, guard_slot_of = self.pods, pod_of
         if rows.import_id:

@@ -41,9 +41,9 @@ CEILING_EXTRA_CORES = 0.03
 YOUNG_MARGIN = 0.15
 """For a series that has not yet seen three days."""
 
-HOURLY_PEAK_WEIGHT = 0.8
-HOURLY_DAY_WEIGHT = 0.27
-AS_DAILY_S = 12 * HOUR
+HOURLY_PEAK_WEIGHT = 0.58
+HOURLY_DAY_WEIGHT = 0.47
+AS_DAILY_S = 6 * HOUR
 """From this interval on, the last hour says no more about the next than it does about a whole day."""
 
 _P82, _P90, _P95, _P98 = (LEVELS.tolist().index(level) for level in (0.82, 0.9, 0.95, 0.98))
@@ -59,6 +59,7 @@ class Rule(IntEnum):
     CEILING = 4
     BUSIEST_POD = 5
     SHORT_TERM = 6
+    SHORT_LIVED = 7
 
 
 def weights(seen: RecentCpu, fade: float, days: int | None = None) -> Array:

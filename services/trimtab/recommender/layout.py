@@ -29,7 +29,7 @@ CPU_DAYS = Windows(
 CPU_HOURS = Windows("hour", HOUR, 3, {"count": _COUNT, "sum": _SUM, "peak": _PEAK})
 MEMORY_DAYS = Windows("memory", DAY, 35, {"peak": _PEAK})
 """Five weeks, to remember the end of last month."""
-STARTS = Windows("start", DAY, 3, {"cpu": _PEAK, "memory": _PEAK})
+STARTS = Windows("start", DAY, 3, {"count": _COUNT, "cpu": _PEAK, "memory": _PEAK})
 KILLS = Windows("kill", DAY, 4, {"count": _COUNT, "limit": _PEAK})
 THROTTLING = Windows("throttling", DAY, 8, {"count": _COUNT, "sum": _SUM, "limit": _PEAK})
 AT_LIMIT = Windows("at_limit", DAY, 4, {"count": _COUNT, "limit": _PEAK})

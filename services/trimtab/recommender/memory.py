@@ -40,8 +40,8 @@ class Appetite(NamedTuple):
     extra_mib: float
 
 
-SAFE = Appetite(usual=1.1, spread=1.1, recent=0.26, fade=0.1, same_weekday=0.6, young=0, cap=1.133, extra_mib=16)
-LEAN = Appetite(usual=1.11, spread=0, recent=0.3, fade=0.95, same_weekday=0.55, young=0.6, cap=1.075, extra_mib=48)
+SAFE = Appetite(usual=0.75, spread=1.1, recent=0.24, fade=0.1, same_weekday=0.6, young=7, cap=1.14, extra_mib=16)
+LEAN = Appetite(usual=0.68, spread=0, recent=0.5, fade=0.95, same_weekday=0.55, young=2.75, cap=1.079, extra_mib=34)
 
 
 class Rule(IntEnum):

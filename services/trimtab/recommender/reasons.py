@@ -16,6 +16,7 @@ _CPU: dict[int, str] = {
     cpu.Rule.WEEKLY: "CPU covers the busy days of the week, not only the last few.",
     cpu.Rule.CEILING: "CPU is just above the highest level that usage has sustained.",
     cpu.Rule.BUSIEST_POD: "CPU covers the busiest pod, which uses far more than the other replicas.",
+    cpu.Rule.SHORT_LIVED: "CPU covers the peak at start-up, since the pods live hardly longer than that.",
     cpu.Rule.SHORT_TERM: "CPU follows the last hour, and holds only until the next resize.",
 }
 _MEMORY: dict[int, str] = {

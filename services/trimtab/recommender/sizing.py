@@ -53,20 +53,22 @@ def sizes_of(cluster: ClusterHistory, slots: Array, wanted: SeriesFilter, profil
 
 def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, profile: Profile) -> Fields:
     seen_cpu, seen_memory, met = recent_cpu(series, slots), recent_memory(series, slots), trouble(series, slots)
-    cpu_samples, memory_samples = seen_cpu.samples, series["memory_samples"][slots]
-    days = _days_covered(series, slots, seen_cpu, seen_memory)
-    # A few minutes may be missing from a full week, since the last sample stands for the step after it.
-    short = days < WEEK - HOUR / DAY
-    fewest = np.minimum(cpu_samples, memory_samples).astype(np.int64)
-    unsure = short | (np.maximum(cpu_samples, memory_samples) < FEWEST_FOR_A_CUT)
-
+    samples = np.stack([seen_cpu.samples + met.short_lived_samples, series["memory_samples"][slots]])
     cpu_known, memory_known = (
-        cpu_samples >= FEWEST_SAMPLES,
-        (memory_samples >= FEWEST_SAMPLES) & (seen_memory.days_known > 0),
+        samples[0] >= FEWEST_SAMPLES,
+        (samples[1] >= FEWEST_SAMPLES) & (seen_memory.days_known > 0),
     )
+    days = _days_covered(series, slots, seen_cpu, seen_memory)
+    # A little may be missing from a full week, since the last sample stands for the step after it.
+    short = days < WEEK - 1.01 * HOUR / DAY
+    # A resource that is never reported casts no doubt on the other.
+    unsure = short | (np.where(samples > 0, samples, samples.max(axis=0)).min(axis=0) < FEWEST_FOR_A_CUT)
     cpu_fields, cpu_rule = _cpu_fields(seen_cpu, met, busiest, cpu_known, unsure, wanted.resize_interval_s)
     memory_fields, memory_rule = _memory_fields(seen_memory, met, memory_known, unsure, profile)
-    few = np.where((fewest < FEWEST_FOR_A_CUT) | ~memory_known, np.minimum(fewest, FEWEST_FOR_A_CUT), -1)
+    fewest = samples.min(axis=0).astype(np.int64)
+    few = np.where(
+        (fewest < FEWEST_FOR_A_CUT) | ~memory_known, np.where(memory_known | (fewest < FEWEST_SAMPLES), fewest, 0), -1
+    )
     hours = np.where(short, np.rint(days * 24), -1).astype(np.int64)
     why = list(map(reasons.usual, cpu_rule.tolist(), memory_rule.tolist(), few.tolist(), hours.tolist()))
     _add_trouble(why, met, cpu_fields)
@@ -92,9 +94,13 @@ def _cpu_fields(
     seen: RecentCpu, met: Trouble, busiest: Array, known: Array, unsure: Array, interval_s: float
 ) -> tuple[Fields, Array]:
     cores, rule = cpu.request(seen, interval_s)
-    uneven = np.flatnonzero(busiest > cores)
-    cores[uneven] = cpu.STEPS.up(BUSIEST_POD_MARGIN * MILLI * busiest[uneven]) / MILLI
-    rule[uneven] = cpu.Rule.BUSIEST_POD
+    floors = {
+        cpu.Rule.BUSIEST_POD: BUSIEST_POD_MARGIN * busiest * (busiest > cores),
+        cpu.Rule.SHORT_LIVED: met.startup_cpu * (met.short_lived_samples > 0),
+    }
+    for cause, least in floors.items():
+        raised = np.flatnonzero(least > cores)
+        cores[raised], rule[raised] = cpu.STEPS.up(MILLI * least[raised]) / MILLI, cause
     mean, peak = cpu.weekly_mean(seen).astype(np.float64), seen.peak.max(axis=0)
     limit = LIMIT_MARGIN * np.maximum(peak, met.startup_cpu)
     limit = np.maximum(limit, np.maximum(PINNED_LIMIT_MARGIN * met.pinned_at, met.throttled_under))

@@ -26,6 +26,8 @@ class Trouble:
     """The highest memory limit under which it was killed."""
     startup_cpu: Array
     startup_memory: Array
+    short_lived_samples: Array
+    """The samples taken at start-up, where day after day they outnumber the rest: there, start-up is the work."""
     throttled: Array
     """Over the two newest days."""
     is_throttled: Array
@@ -56,7 +58,10 @@ def trouble(series: Table, slots: Array) -> Trouble:
     )
     samples_a_day = np.maximum(series["day.count"][slots, 0], series["day.count"][slots, 1])
     pinned_days = within("at_limit", HELD_DAYS) & (field("at_limit.count") >= AT_LIMIT_SHARE * samples_a_day)
+    at_start = field("start.count")
+    short_lived = ((at_start > 0).sum(axis=0) > 1) & (at_start.sum(axis=0) > len(at_start) * samples_a_day)
     return Trouble(
+        short_lived_samples=at_start.sum(axis=0) * short_lived,
         kills=(field("kill.count", np.int64) * killed).sum(axis=0),
         killed_at=(field("kill.limit") * killed).max(axis=0),
         startup_cpu=(field("start.cpu") * started).max(axis=0),
