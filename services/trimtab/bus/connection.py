@@ -131,11 +131,20 @@ async def first_of(*waits: Awaitable[Any]) -> None:
 
 
 async def cancel(*tasks: "asyncio.Future[Any]") -> None:
-    """Cancel tasks and wait for them. Parts of the NATS client swallow a cancellation, so it is repeated."""
+    """Cancel tasks and wait for them. Parts of the NATS client swallow a cancellation, so it is repeated.
+
+    It finishes even if it is cancelled itself, or a reader could live on beside the one that replaces it.
+    """
+    interrupted = False
     while running := [task for task in tasks if not task.done()]:
         for task in running:
             task.cancel()
-        await asyncio.wait(running, timeout=2)
+        try:
+            await asyncio.wait(running, timeout=2)
+        except asyncio.CancelledError:
+            interrupted = True
+    if interrupted:
+        raise asyncio.CancelledError
 
 
 async def retrying(attempt: Callable[[], Awaitable[Result]], what: str, patience_s: float = PATIENCE_S) -> Result:
