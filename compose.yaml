@@ -61,6 +61,8 @@ services:
     restart: unless-stopped
     depends_on:
       prepare: {condition: service_completed_successfully}
+    # A change here makes Compose start the server anew, with that cluster's accounts.
+    labels: {dev.trimtab.cluster: "${TRIMTAB_CLUSTER:-default}"}
     ports: ["127.0.0.1:${NATS_PORT:-4222}:4222"]
     volumes: ["nats-config:/etc/nats/config:ro", "nats-data:/data"]
     healthcheck:

@@ -19,6 +19,13 @@ class SmallCluster(ExitStack):
     def __init__(self, plane, folder):
         super().__init__()
         self._plane = plane
+        try:
+            self._build(plane, folder)
+        except BaseException:
+            self.close()
+            raise
+
+    def _build(self, plane, folder):
         plane.reset()
         tree, load = self.enter_context(CgroupTree(ThisMachine())), NodeLoad(folder / "stat").follow()
         self.callback(load.close)

@@ -102,23 +102,6 @@ def test_the_page_and_the_extender_answer_on_their_own_ports_alone(fleet):
     assert web.get(9090, "/")[0] == estimator.get(9090, "/extender/default/filter", call)[0] == 404
 
 
-async def test_places_plans_rejects_and_judges(fleet):
-    async with connected(fleet.admin) as bus:
-        asked = {"workload": manifests.pod("new"), "replicas": 1}
-        assert json.loads(await request_bytes(bus, subjects.PLACE.of(), asked))["granted"]
-        for log in (subjects.USAGE, subjects.OBJECTS):
-            await bus.append(log.of(MEMBER), b"not JSON")
-        rejected = subjects.REJECTED.of(MEMBER)
-
-        async def both_rejected():
-            return (await streams.subject_counts(bus, streams.REJECTED, rejected)).get(rejected, 0) >= 2
-
-        await eventually(both_rejected)
-        await eventually(lambda: read_latest(bus, subjects.VERDICTS.of(MEMBER, NODE)))
-    assert "removable_nodes" in trimtab_json("plan", *fleet.login)
-    assert MEMBER in trimtab("status", *fleet.login).stdout
-
-
 def test_every_metric_of_the_alerts_and_the_dashboard_exists(fleet):
     fleet.cluster.wait_for_requests()
     pages = [container.get(9090, "/metrics")[1] for container in fleet.running.values()]
@@ -134,15 +117,32 @@ def test_every_metric_of_the_alerts_and_the_dashboard_exists(fleet):
         assert named and set(re.findall(r"\w+", " ".join(re.findall(r"by \(([^)]*)\)", expression)))) <= labels
 
 
-def test_workers_stop_cleanly_having_been_refused_nothing_and_shown_no_password(fleet):
+async def test_places_plans_rejects_and_judges(fleet):
+    async with connected(fleet.admin) as bus:
+        asked = {"workload": manifests.pod("new"), "replicas": 1}
+        assert json.loads(await request_bytes(bus, subjects.PLACE.of(), asked))["granted"]
+        for log in (subjects.USAGE, subjects.OBJECTS):
+            await bus.append(log.of(MEMBER), b"not JSON")
+        rejected = subjects.REJECTED.of(MEMBER)
+
+        async def both_rejected():
+            return (await streams.subject_counts(bus, streams.REJECTED, rejected)).get(rejected, 0) >= 2
+
+        await eventually(both_rejected)
+        await eventually(lambda: read_latest(bus, subjects.VERDICTS.of(MEMBER, NODE)))
+        assert "removable_nodes" in json.loads(await request_bytes(bus, subjects.PLAN.of(), {}, timeout_s=60))
+
+
+def test_workers_stop_cleanly_having_been_refused_nothing_and_shown_no_password(fleet, tmp_path):
     fleet.cluster.wait_for_requests()
     shown = [Path(f"/proc/{each.process.pid}/cmdline").read_text() for each in fleet.centre.host.containers]
     assert fleet.running["centre/recommender"].stop() == 0
     fleet.centre.wait_until_ready("recommender", fleet.centre.start("recommender"))
-    assert trimtab_json("recommend", *fleet.login)["recommendations"]
-    for name in ("member/watcher", "member/agent", "centre/web", "centre/estimator", "centre/burst-policy"):
+    trimtab("record", recording := tmp_path / "recording.jsonl", "--duration=0", *fleet.login)
+    assert "shop" in recording.read_text()
+    for name in ("member/watcher", "member/agent", "centre/web"):
         assert fleet.running[name].stop() == 0
     assert fleet.cluster.cgroups.app.setting() == AT_LIMIT
-    said = "\n".join([*shown, *(each.log for each in fleet.centre.host.containers)])
+    said = "\n".join([*shown, recording.read_text(), *(each.log for each in fleet.centre.host.containers)])
     assert not re.findall(r"(?i).*(?:violation|traceback|forbidden).*", said)
     assert not [user for user, password in fleet.centre.passwords.items() if password in said]

@@ -19,7 +19,7 @@ image:
 # Where probes and metrics listen. Use "::" where pods have only IPv6.
 listenHost: 0.0.0.0
 
-# What every worker starts from. Each key can also be set on one worker.
+# What every worker starts from. Each key can also be set on one worker: maps are merged, lists replaced.
 defaults:
   # Options of `trimtab run WORKER`, without the dashes. They become arguments, so keep secrets in env or in files.
   settings: {}
@@ -100,8 +100,9 @@ web:
 agent:
   enabled: false
   cgroupHostPath: /sys/fs/cgroup
+  # Set no CPU limit: it must be able to withdraw grants on an overloaded node.
   resources:
-    requests: {cpu: 20m, memory: 64Mi}
+    requests: {cpu: 100m, memory: 64Mi}
     limits: {memory: 192Mi}
   tolerations: [{operator: Exists}]
   nodeSelector: {kubernetes.io/os: linux}

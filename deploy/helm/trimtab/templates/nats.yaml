@@ -100,8 +100,10 @@ metadata:
   annotations: {{ toJson $bundled.expose.annotations }}
 spec:
   type: {{ $bundled.expose.type }}
+  {{- if eq $bundled.expose.type "LoadBalancer" }}
   {{- /* Keeps the members' own addresses, for allowFrom. */}}
   externalTrafficPolicy: Local
+  {{- end }}
   selector:
     {{- include "trimtab.selector" $names | nindent 4 }}
   ports:

@@ -6,6 +6,8 @@ kind: Service
 metadata:
   {{- include "trimtab.metadata" (list . "extender") | nindent 2 }}
 spec:
+  {{- /* Each replica remembers the pods that it has just ranked, so a scheduler should stay with one. */}}
+  sessionAffinity: ClientIP
   {{- with .Values.estimator.extender.clusterIP }}
   clusterIP: {{ quote . }}
   {{- end }}

@@ -25,6 +25,8 @@ metadata:
   {{- include "trimtab.metadata" $names | nindent 2 }}
 spec:
   maxUnavailable: 1
+  {{- /* Otherwise a worker that waits for NATS would block its node's drain. */}}
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
       {{- include "trimtab.selector" $names | nindent 6 }}
