@@ -1,6 +1,6 @@
 """Memory requests, from daily peaks. The constants were fitted as those for CPU were.
 
-Each profile expects a peak from the usual ones and their spread, caps that a little above the highest on record,
+Each profile expects a peak from the usual ones and their spread, caps that a little above the highest peak,
 and never goes below a floor. They differ most in the floor: `safe` keeps every peak of two weeks.
 """
 
@@ -15,8 +15,9 @@ from trimtab.recommender.recent import NEARLY_OVER, RecentMemory, weekly_level, 
 from trimtab.usage.columns import Array
 
 STEPS = Ladder([16], 2**27, 0.025, 256, 2)
+GRAIN = 4 * MIB
 
-FLOOR_MARGIN = 1.02
+FLOOR_MARGIN = 1.025
 SAFE_DAYS = 14
 RECENT_DAYS = 3
 GROWTH_DAYS = 2
@@ -36,12 +37,14 @@ class Appetite(NamedTuple):
     young: float
     """Divided by the days seen, and added as a share."""
     cap: float
-    """Times the highest peak on record."""
+    """Times the highest peak of two weeks..."""
+    older: float
+    """...to which this share is added of what an older peak had beyond it."""
     extra_mib: float
 
 
-SAFE = Appetite(usual=0.75, spread=1.1, recent=0.24, fade=0.1, same_weekday=0.6, young=7, cap=1.14, extra_mib=16)
-LEAN = Appetite(usual=0.68, spread=0, recent=0.5, fade=0.95, same_weekday=0.55, young=2.75, cap=1.079, extra_mib=34)
+SAFE = Appetite(0.7, 1.55, 0.19, fade=0.1, same_weekday=0.6, young=7.5, cap=1.151, older=0.1, extra_mib=10)
+LEAN = Appetite(0.58, 0, 0.56, fade=0.95, same_weekday=0.55, young=3.1, cap=1.089, older=1, extra_mib=40)
 
 
 class Rule(IntEnum):
@@ -53,8 +56,8 @@ class Rule(IntEnum):
     KILL = 5
 
 
-def in_steps(size: Array) -> Array:
-    return (STEPS.up(size / MIB) * MIB).astype(np.int64)
+def rounded(size: Array) -> Array:
+    return np.asarray(np.maximum(np.ceil(size / GRAIN), 4), np.int64) * GRAIN
 
 
 def peak_within(seen: RecentMemory, days: int) -> Array:
@@ -73,7 +76,9 @@ def lean(seen: RecentMemory) -> tuple[Array, Array]:
 
 
 def _request(seen: RecentMemory, appetite: Appetite, floor: Array) -> tuple[Array, Array]:
-    expected, highest = _expected(seen, appetite), appetite.cap * seen.peak.max(axis=0)
+    # The expected peak moves a little every day, so it goes in steps. The cap and the floor move only with a peak.
+    expected, lately = STEPS.up(_expected(seen, appetite) / MIB) * MIB, peak_within(seen, SAFE_DAYS)
+    highest = appetite.cap * (lately + appetite.older * (seen.peak.max(axis=0) - lately))
     size = np.minimum(expected, highest)
     size += np.minimum(appetite.extra_mib * MIB, size / 8)
     rule = np.where(highest < expected, Rule.CAP, Rule.EXPECTED)

@@ -21,7 +21,7 @@ _CPU: dict[int, str] = {
 }
 _MEMORY: dict[int, str] = {
     memory.Rule.EXPECTED: "Memory covers the usual daily peak, with room for how much it varies.",
-    memory.Rule.CAP: "Memory is the highest peak on record, with a margin.",
+    memory.Rule.CAP: "Memory is the highest recent peak, with a margin.",
     memory.Rule.FLOOR: "Memory covers a recent peak that stands well above the usual ones.",
     memory.Rule.GROWTH: "Memory has grown day after day, and the request leaves room for two more days of that.",
     memory.Rule.STARTUP: "Memory covers the peak at start-up.",

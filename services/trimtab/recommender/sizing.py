@@ -133,10 +133,10 @@ def _memory_fields(
         ):
             rule[least > size] = cause
             size = np.maximum(size, least)
-        sizes[name], rules[name] = memory.in_steps(size), rule
+        sizes[name], rules[name] = memory.rounded(size), rule
     sizes["lean"] = np.minimum(sizes["lean"], sizes["safe"])
     highest = np.maximum(seen.peak.max(axis=0), met.startup_memory)
-    limit = np.maximum(memory.in_steps(LIMIT_MARGIN * highest), sizes["safe"])
+    limit = np.maximum(memory.rounded(memory.STEPS.up(LIMIT_MARGIN * highest / MIB) * MIB), sizes["safe"])
     lower = np.minimum(np.maximum(seen.peak[0], killed_at).astype(np.int64), sizes["lean"])
     both = {f"{name}_memory_bytes": _or_null(size, known) for name, size in sizes.items()}
     fields = {
