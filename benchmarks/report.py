@@ -15,7 +15,7 @@ from trimtab.report.page import render
 WORKLOADS = {"small": 100, "usual": 1000, "large": 10_000}
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 _STEPS = {
-    "open the workloads": "location.hash = '#workloads'; dispatchEvent(new Event('hashchange'))",
+    "open the workloads": "location.hash = '#workloads'; await new Promise((done) => (onhashchange = done))",
     "sort by name": "document.querySelector('[data-table] th button').click()",
     "filter": "const box = document.querySelector('input'); box.value = 'e-7'; box.dispatchEvent(new Event('input'))",
     "plot one row": "document.querySelector('.opener').click()",
@@ -33,10 +33,20 @@ def main():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         (path := Path(folder, "report.html")).write_bytes(page)
         tab = playwright.chromium.launch(executable_path=find("chromium")).new_page()
-        report("load the summary", timed(lambda: (tab.goto(path.as_uri()), tab.evaluate(_PAINTED)))[1], "s")
+        session = tab.context.new_cdp_session(tab)
+        session.send("Performance.enable")
+
+        def busy_s():
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+        _, wall_s, _ = timed(lambda: (tab.goto(path.as_uri()), tab.evaluate(_PAINTED)))
+        report("load the summary", wall_s, "s")
+        report("  of the page's thread", busy_s(), "CPU s")
         for name, step in _STEPS.items():
-            script = f"async () => {{ const at = performance.now(); {step}; await {_PAINTED}; "
-            report(name, tab.evaluate(script + "return performance.now() - at }") / 1000, "s")
+            before, script = busy_s(), f"async () => {{ {step}; await {_PAINTED} }}"
+            report(name, timed(lambda script=script: tab.evaluate(script))[1], "s")
+            report("  of the page's thread", busy_s() - before, "CPU s")
 
 
 if __name__ == "__main__":
