@@ -151,6 +151,7 @@ def test_a_second_replay_into_a_live_bus_is_complete_and_counts_once(recorded, b
     ("old", "new", "cause"),
     [
         ('"version":1', '"version":2', "has version 2"),
+        ('"version":1', '"version":"1"', "line 1: Expected `int`"),
         ('"cpu_cores":1.0', '"cpu_cores":"one"', "cpu_cores"),
         ('"state":"', '"state":"AAAA', "line 2"),
         ('{"type":"place"', '{"type":place', "malformed"),

@@ -62,7 +62,9 @@ class Recording:
         number, first = next(texts, (0, b""))
         try:
             opening = msgspec.json.decode(first, type=_Opening)
-        except DECODE_ERRORS:
+        except DECODE_ERRORS as error:
+            if b'"recording"' in first:
+                raise InputError(f"{self.path}: line {number}: {error}") from None
             opening = _Opening()
         if opening.type == "recording":
             if opening.version != VERSION:
