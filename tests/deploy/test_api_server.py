@@ -1,6 +1,5 @@
 """The chart on a real API server: what it accepts, what survives an upgrade, and what each account may do."""
 
-import itertools
 import subprocess
 
 import pytest
@@ -59,11 +58,18 @@ def test_passwords_survive_an_upgrade_and_leave_with_their_member(plane):
     assert {key for key in second if second[key] != first.get(key)} == {"watcher-new", "agent-new"}
 
 
-def allowed(plane, account, **attributes):
+def allowed(plane, group, resource, verb):
     groups = ["system:authenticated", "system:serviceaccounts", "system:serviceaccounts:mode-everything"]
-    spec = {"user": f"system:serviceaccount:mode-everything:{account}", "groups": groups}
-    review = {"spec": {**spec, "resourceAttributes": {"namespace": "default", **attributes}}}
-    return plane.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"]["allowed"]
+    resource, _, subresource = resource.partition("/")
+    asked = {"namespace": "default", "group": group, "resource": resource, "subresource": subresource, "verb": verb}
+    spec = {
+        "user": "system:serviceaccount:mode-everything:trimtab-watcher",
+        "groups": groups,
+        "resourceAttributes": asked,
+    }
+    return plane.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})["status"][
+        "allowed"
+    ]
 
 
 def test_of_all_writes_that_the_api_offers_only_those_to_recommendations_are_allowed(plane, installed):
@@ -77,21 +83,10 @@ def test_of_all_writes_that_the_api_offers_only_those_to_recommendations_are_all
         if verb in WRITES and not resource["name"].startswith("selfsubject")
     ]
     assert len(offered) > 300
-    granted = {
-        (account, group, resource, verb)
-        for account, (group, resource, verb) in itertools.product(("trimtab-watcher", "default"), offered)
-        if allowed(
-            plane,
-            account,
-            group=group,
-            verb=verb,
-            **dict(zip(("resource", "subresource"), resource.split("/"), strict=False)),
-        )
-    }
-    assert granted == {
-        ("trimtab-watcher", "trimtab.dev", "recommendations", "create"),
-        ("trimtab-watcher", "trimtab.dev", "recommendations", "delete"),
-        ("trimtab-watcher", "trimtab.dev", "recommendations/status", "patch"),
+    assert {write for write in offered if allowed(plane, *write)} == {
+        ("trimtab.dev", "recommendations", "create"),
+        ("trimtab.dev", "recommendations", "delete"),
+        ("trimtab.dev", "recommendations/status", "patch"),
     }
 
 

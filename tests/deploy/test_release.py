@@ -144,5 +144,5 @@ def test_workers_stop_cleanly_having_been_refused_nothing_and_shown_no_password(
         assert fleet.running[name].stop() == 0
     assert fleet.cluster.cgroups.app.setting() == AT_LIMIT
     said = "\n".join([*shown, recording.read_text(), *(each.log for each in fleet.centre.host.containers)])
-    assert not re.findall(r"(?i).*(?:violation|traceback|forbidden).*", said)
+    assert not [line for line in said.splitlines() if re.search("(?i)violation|traceback|forbidden", line)]
     assert not [user for user, password in fleet.centre.passwords.items() if password in said]
