@@ -7,7 +7,7 @@ import time
 import msgspec
 
 from benchmarks import clusters
-from benchmarks.burst_rig import pipeline
+from benchmarks.burst_rig import pipeline, run_with_priority
 from benchmarks.harness import cpu_seconds, memory_mb, parser, report
 from tests.burst_policy.objects import config_map, event, strategy
 from trimtab.bus.connection import connected
@@ -69,4 +69,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_with_priority(main)

@@ -67,7 +67,7 @@ def pipeline(with_policy=True):
 
 
 def run_with_priority(main):
-    """The benchmark's own cgroups have a high weight, and would otherwise starve the process that measures them."""
+    """Run in a cgroup of high weight, so that neither other work nor the measured cgroups starve the measuring."""
 
     def enter_and_run():
         tree.root.enter(os.getpid())

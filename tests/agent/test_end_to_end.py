@@ -136,7 +136,7 @@ async def test_a_grants_life_from_policy_to_cgroup(node, broker, processes):
 async def test_guard_bucket_and_expiry_need_no_broker(node, broker, processes):
     hog, idle = node.tree.pod("hog"), node.tree.pod("idle")
     await node.send(hog.manifest(NODE), idle.manifest(NODE), config_map(strategy(cfsQuotaBurstPeriodSeconds=1)))
-    processes.worker("burst-policy", broker.url, "--grant-ttl", "9s")
+    processes.worker("burst-policy", broker.url, "--grant-ttl", "12s")
     await node.reaches(idle, RAISED, RAISED)
     await node.bus.publish(subjects.GRANTS.of(CLUSTER, NODE), b'{"pods": 5}')
     await node.bus.publish(subjects.GRANTS.of(CLUSTER, NODE), Grants(CLUSTER, "node-2", time.time() + 60))

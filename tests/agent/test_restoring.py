@@ -139,6 +139,15 @@ def test_a_burst_that_another_tool_set_is_left_alone(tree, rig):
     assert pod.settings() == [AT_LIMIT, (20_000, 100_000, 5000)]
 
 
+def test_a_change_to_the_burst_alone_is_noticed(tree, rig):
+    pod = tree.pod("web")
+    rig.give(kernel_burst(pod))
+    pod.app.write("cpu.max.burst" if tree.machine.unified else "cpu.cfs_burst_us", 5000)
+    rig.run(5)
+    assert rig.status(pod)[0] == "conflict"
+    assert pod.settings() == [AT_LIMIT, (20_000, 100_000, 5000)]
+
+
 def test_a_second_agent_waits_for_the_first(tree, rig):
     pod, first = tree.pod("web"), rig.agent
     rig.give(grant(pod))

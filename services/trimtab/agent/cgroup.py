@@ -25,13 +25,16 @@ class Cgroup:
     def child_names(self) -> list[str]:
         return subfolders(self.path)
 
+    def quota_us(self) -> int:
+        quota = self._read("cpu.max").split()[0] if self.unified else self._read("cpu.cfs_quota_us")
+        return UNLIMITED if quota == b"max" else int(quota)
+
     def setting(self) -> Setting:
-        if self.unified:
-            quota, period = self._read("cpu.max").split()
+        if self.unified:  # in one read, lest another writer come between quota and period
+            quota, period = map(int, self._read("cpu.max").replace(b"max", b"%d" % UNLIMITED).split())
         else:
-            quota, period = self._read("cpu.cfs_quota_us"), self._read("cpu.cfs_period_us")
-        burst = int(self._read(self._burst_file)) if self.has_burst else 0
-        return Setting(UNLIMITED if quota == b"max" else int(quota), int(period), burst)
+            quota, period = self.quota_us(), int(self._read("cpu.cfs_period_us"))
+        return Setting(quota, period, int(self._read(self._burst_file)) if self.has_burst else 0)
 
     def write(self, before: Setting, after: Setting) -> None:
         """Writes only what differs, since each write hands the group a fresh period's runtime."""

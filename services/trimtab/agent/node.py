@@ -18,6 +18,7 @@ from trimtab_schemas.burst import TROUBLES, Grants, ThrottlingReport
 TICK_S = 0.1
 TICKS_PER_ACCOUNT = 5
 TICKS_PER_AUDIT = 10
+TICKS_PER_THOROUGH_AUDIT = 50
 
 log = structlog.get_logger()
 
@@ -117,7 +118,7 @@ class NodeAgent:
         for uid, pod in self._pods.items():
             if pod.group is None and (folder := folders().get(uid)):
                 pod.group = self._layout.open(folder)
-            pod.audit(now, quiet=self.guard.is_open)
+            pod.audit(now, quiet=self.guard.is_open, thorough=self._ticks % TICKS_PER_THOROUGH_AUDIT == 0)
             if (statuses := pod.statuses()) != self._statuses.get(uid):
                 self._log_changes(pod, statuses)
         outside, left_out = set(self._grants.outside_pool if self._grants else ()), self._load.outside_pool

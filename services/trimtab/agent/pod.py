@@ -73,7 +73,7 @@ class ManagedPod:
         bucket.resize(capacity)
         return bucket
 
-    def audit(self, now: float, *, quiet: bool) -> None:
+    def audit(self, now: float, *, quiet: bool, thorough: bool) -> None:
         """Look for other writers, for containers that have appeared, and for a chance to claim the pod."""
         if self.group is None:
             return
@@ -83,7 +83,9 @@ class ManagedPod:
             if self._claimed:
                 if not self._limits.dry_run:
                     for claim in self._claims():
-                        claim.verify()
+                        # Other writers nearly always change the quota, and one file costs a third of all three.
+                        if thorough or claim.group.quota_us() != claim.current.quota_us:
+                            claim.verify()
             elif self._unrestored:
                 self._let_go()
             elif self.grant.bursts and now >= self._retry_at and self._take_claims(self.group, now):

@@ -92,16 +92,17 @@ class ClusterPolicy:
             problem = "the node's labels are unknown, so its strategy is too"
             return Grants(self.name, node, expires_at, problems=(problem,))
         on_node = config.for_node(node_labels or {})
-        strategies = {
-            name: combine(config.cluster_strategy, on_node, config.for_namespace(name, self._labels("Namespace", name)))
-            for name in {pod.metadata.namespace for pod in pods}
-        }
+        general = combine(config.cluster_strategy, on_node)
+        strategies = dict.fromkeys((pod.metadata.namespace for pod in pods), general)
+        for name in strategies if config.namespace_strategies else ():
+            if own := config.for_namespace(name, self._labels("Namespace", name)):
+                strategies[name] = combine(config.cluster_strategy, on_node, own)
         return Grants(
             cluster=self.name,
             node=node,
             expires_at=expires_at,
             pods=tuple(grant_for(p, strategies[p.metadata.namespace], paused=paused) for p in pods if p.containers),
-            threshold_percent=combine(config.cluster_strategy, on_node).share_pool_threshold_percent,
+            threshold_percent=general.share_pool_threshold_percent,
             outside_pool=tuple(pod.metadata.uid for pod in pods if pod.outside_pool),
             reserved_millicores=sum(pod.reserved_millicores for pod in pods),
             problems=self.config.problems,
