@@ -51,7 +51,7 @@ from_conda_forge() {
 
 from_system nats-server:nats-server
 if [ "$1" = test ]; then
-    from_system prometheus:prometheus chromium:chromium openssl:openssl git:git \
+    from_system prometheus:prometheus chromium:chromium openssl:openssl git:git setpriv:util-linux \
         qemu-system-x86_64:qemu-system-x86 cpio:cpio busybox:busybox-static
     from_conda_forge kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0 docker-compose=5.5.1
 fi

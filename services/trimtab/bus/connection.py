@@ -1,6 +1,7 @@
 """The connection to NATS, and the acknowledged publish."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -28,6 +29,9 @@ HEADER_ROOM = 4096
 """The client checks a body's size without its headers, and the server drops a connection that sends too much."""
 _MAX_BODY = 512 * 1024
 _REQUEST_TIMEOUT_S = 4
+
+# The client's way of starting TLS makes asyncio warn, harmlessly, at each close.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))
 
 
 class Bus:
