@@ -1,16 +1,26 @@
 """The recommender's engine: rows ingested, a round of sizes, its state and its checkpoints."""
 
+import asyncio
 import statistics
 import sys
+import tempfile
+import time
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from benchmarks.harness import parser, report, timed
+from benchmarks.harness import cpu_seconds, parser, report, timed
+from tests.support.broker import Broker
+from tests.support.processes import Processes
+from trimtab.bus.connection import connected
+from trimtab.bus.usage import collect_sizes, decode_sizes
 from trimtab.recommender.history import History
 from trimtab.usage.columns import UsageColumns, from_batches, source_of, to_samples
 from trimtab_schemas.names import PARTITIONS
+from trimtab_schemas.sizes import SeriesFilter
+from trimtab_schemas.subjects import USAGE
 from trimtab_schemas.usage import UsageBatch
 
 SERIES = {"small": 1_000, "usual": 10_000, "large": 100_000}
@@ -59,17 +69,36 @@ def filled(fleet):
     return history
 
 
-def ingest_rates(history, fleet, now, detailed):
-    """Rows a CPU-second of one scrape: from decoded messages, and from their JSON."""
+def node_messages(fleet, now, detailed=False):
     rows = fleet.scrape(now)
     if detailed:
         extra = {"memory_limit_bytes": 2.0**32, "cpu_limit_cores": 64, "started_at": START, "throttled_fraction": 0.01}
         rows = replace(rows, values={**rows.values, **{name: np.full(len(rows), v) for name, v in extra.items()}})
     samples = to_samples(rows)
-    bodies = [
+    return [
         msgspec.json.encode(UsageBatch(samples[n : n + ROWS_A_MESSAGE])) for n in range(0, len(rows), ROWS_A_MESSAGE)
     ]
-    del samples
+
+
+async def through_nats(fleet, broker, worker):
+    """Rows for each CPU-second of the recommender's process. The first scrape only makes the series."""
+    start, spent = time.time() - 3600, []
+    async with connected(broker.settings) as bus:
+        for scrape in range(4):
+            bodies, before = node_messages(fleet, start + 15 * scrape), cpu_seconds(worker.pid)
+            for n in range(0, len(bodies), 100):
+                await asyncio.gather(*(bus.nc.request(USAGE.of("prod"), body, 60) for body in bodies[n : n + 100]))
+            (size,) = decode_sizes(
+                await collect_sizes(bus, SeriesFilter(namespaces=("team-0",), workloads=("service-0",)))
+            )
+            assert size.samples == PODS * (scrape + 1)
+            spent.append(cpu_seconds(worker.pid) - before)
+    return len(fleet.pods) / max(statistics.median(spent[1:]), 0.01)
+
+
+def ingest_rates(history, fleet, now, detailed):
+    """Rows a CPU-second of one scrape: from decoded messages, and from their JSON."""
+    bodies, rows = node_messages(fleet, now, detailed), fleet.pods
     decoder, decoding, ingesting = msgspec.json.Decoder(UsageBatch), 0, 0
     for start in range(0, len(bodies), MESSAGES_A_BATCH):
         part = bodies[start : start + MESSAGES_A_BATCH]
@@ -113,6 +142,13 @@ def main():
     report("state", state_mb(history), "MB", against=("VPA", VPA_MB * share))
     restored = History()
     report("restore all partitions", timed(lambda: [restored.restore(data) for data in saved])[2], "s")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Broker(Path(folder) / "nats") as broker,
+        Processes(Path(folder)) as running,
+    ):
+        rate = asyncio.run(through_nats(fleet, broker, running.worker("recommender", broker.url)))
+    report("ingest through NATS, for each CPU-second of the worker", rate, "rows/s")
 
 
 if __name__ == "__main__":

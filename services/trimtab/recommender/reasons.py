@@ -2,9 +2,12 @@
 
 from functools import lru_cache
 
+import numpy as np
+
 from trimtab.kube.quantity import format_cpu, format_memory
 from trimtab.recommender import cpu, memory
 from trimtab.recommender.layout import MIB
+from trimtab.usage.columns import Array
 
 TOO_LITTLE = -1
 """In place of a rule."""
@@ -33,8 +36,16 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
+def of_each(*arguments: Array) -> list[tuple[str, ...]]:
+    """`_usual` for many series. Each argument lies from -1 to 254."""
+    codes = sum((values.astype(np.int64) + 1) << 8 * place for place, values in enumerate(arguments))
+    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+    worded = np.fromiter(map(_usual, *(values[firsts].tolist() for values in arguments)), object, len(firsts))
+    return list(worded[places].tolist())
+
+
 @lru_cache(maxsize=4096)
-def usual(cpu_rule: int, memory_rule: int, few_samples: int, short_hours: int) -> tuple[str, ...]:
+def _usual(cpu_rule: int, memory_rule: int, few_samples: int, short_hours: int) -> tuple[str, ...]:
     """`few_samples` and `short_hours` are -1 where there are enough."""
     reasons = [words[rule] for words, rule in ((_CPU, cpu_rule), (_MEMORY, memory_rule)) if rule != TOO_LITTLE]
     unsized = " or ".join(name for name, rule in (("CPU", cpu_rule), ("memory", memory_rule)) if rule == TOO_LITTLE)

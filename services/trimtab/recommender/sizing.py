@@ -70,7 +70,7 @@ def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, p
         (fewest < FEWEST_FOR_A_CUT) | ~memory_known, np.where(memory_known | (fewest < FEWEST_SAMPLES), fewest, 0), -1
     )
     hours = np.where(short, np.rint(days * 24), -1).astype(np.int64)
-    why = list(map(reasons.usual, cpu_rule.tolist(), memory_rule.tolist(), few.tolist(), hours.tolist()))
+    why = reasons.of_each(cpu_rule, memory_rule, few, hours)
     _add_trouble(why, met, cpu_fields)
     return {
         **cpu_fields,
@@ -113,7 +113,7 @@ def _cpu_fields(
         "cpu_mean_cores": _or_null(mean.round(4), seen.covered[0] > 0),
         "startup_cpu_cores": _or_null(met.startup_cpu.astype(np.float64).round(3), met.startup_cpu > 0),
         "throttled_fraction": _or_null(met.throttled.round(4), ~np.isnan(met.throttled)),
-        "cpu_held_down": (met.is_throttled | (met.pinned_at > 0)).tolist(),
+        "cpu_held_down": met.held_down.tolist(),
     }
     return fields, np.where(known, rule, reasons.TOO_LITTLE)
 
@@ -153,7 +153,7 @@ def _add_trouble(why: list[tuple[str, ...]], met: Trouble, cpu_fields: Fields) -
     for row in np.flatnonzero(met.startup_cpu).tolist():
         if (startup := cpu_fields["startup_cpu_cores"][row]) > 2 * (cpu_fields["cpu_cores"][row] or 0):
             why[row] += (reasons.starts_hard(startup),)
-    for row in np.flatnonzero(cpu_fields["cpu_held_down"]).tolist():
+    for row in np.flatnonzero(met.held_down).tolist():
         why[row] += (reasons.held_down(float(met.throttled[row]), float(met.pinned_at[row])),)
     for row in np.flatnonzero(met.kills).tolist():
         why[row] = (reasons.killed(int(met.kills[row]), float(met.killed_at[row])), *why[row])

@@ -35,6 +35,10 @@ class Trouble:
     pinned_at: Array
     """The CPU limit that usage keeps reaching."""
 
+    @property
+    def held_down(self) -> Array:
+        return np.asarray(self.is_throttled | (self.pinned_at > 0))
+
 
 def trouble(series: Table, slots: Array) -> Trouble:
     today = series["newest"][slots].astype(np.int64) // DAY + 1
