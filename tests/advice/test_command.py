@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.advice.files import EIGHT_DAYS, NOW, by_workload, snapshot_file, usage_file
-from tests.advice.objects import GI, MI, container, pod
+from tests.advice.objects import GI, MI, container, pod, workload
 from tests.support.processes import trimtab, trimtab_json
 
 
@@ -75,6 +75,20 @@ def test_a_kill_in_a_pods_status_counts(tmp_path):
     (web,) = trimtab_json("recommend", "--usage", usage, "--snapshot", snapshot)["recommendations"]
     assert web["proposed_limits"]["memory_bytes"] >= web["memory_bytes"] > 256 * MI
     assert ("OOM" in " ".join(web["reasons"]), web["risks"][0]) == (True, "oom")
+
+
+@pytest.mark.parametrize(
+    "times", [EIGHT_DAYS, range(1_700_000_000, 1_700_000_000 + 8 * 86400, 600)], ids=["new", "old"]
+)
+def test_an_undated_kill_joins_usage_that_names_no_kind(tmp_path, times):
+    app = container("1/256Mi", "/256Mi")
+    killed = pod(app, name="db-0", owner="StatefulSet/db")
+    killed["status"] = {"containerStatuses": [{"name": "app", "lastState": {"terminated": {"reason": "OOMKilled"}}}]}
+    usage = usage_file(tmp_path / "usage.csv", {"db": (0.1, 30 * MI)}, times)
+    snapshot = snapshot_file(tmp_path / "cluster.json", [killed, workload(app, name="db", kind="StatefulSet")])
+    (db,) = trimtab_json("recommend", "--usage", usage, "--snapshot", snapshot)["recommendations"]
+    assert (db["kind"], db["vetted"], db["memory_bytes"] > 256 * MI) == ("StatefulSet", True, True)
+    assert 0.1 <= db["cpu_cores"] < 0.2
 
 
 def test_each_cluster_keeps_its_own_usage(files, tmp_path):

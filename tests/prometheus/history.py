@@ -41,10 +41,10 @@ def _copies(metrics):
 
 
 def _reset(metrics):
-    labels = {"namespace": "reset", "pod": "web-a-1", "container": "app"}
+    labels = {"namespace": "reset", "pod": "short", "container": "app"}
     metrics.add("container_cpu_usage_seconds_total", RECENT[:4], [100, 130, 5, 35], **labels)
     metrics.add("container_memory_working_set_bytes", RECENT[:4], MI, **labels)
-    labels["pod"] = "web-a-2"
+    labels["pod"] = "long"
     counter = [100 + 30 * n if n < 125 else 5 + 30 * (n - 125) for n in range(len(RECENT))]
     metrics.add("container_cpu_usage_seconds_total", RECENT, counter, **labels)
     metrics.add("container_memory_working_set_bytes", RECENT, MI, **labels)

@@ -6,6 +6,7 @@ from trimtab.recommender.readings import STARTUP_S
 from trimtab.watcher.prometheus.client import connect
 from trimtab.watcher.prometheus.endpoint import Endpoint
 from trimtab.watcher.prometheus.history import History
+from trimtab.watcher.prometheus.ownership import Ownership
 from trimtab_schemas.objects import Metadata, OwnerReference, Pod
 
 WEB = "Deployment", "web"
@@ -29,8 +30,8 @@ async def test_totals_pause_containers_and_copies_are_not_added(prometheus):
 
 async def test_a_counter_reset_gives_no_dip_below_zero_and_no_spike(prometheus):
     rows = (await read(prometheus, "reset")).rows
-    assert rows["Pod", "web-a-1"]["cpu_cores"] == pytest.approx([1])
-    assert rows["Pod", "web-a-2"]["cpu_cores"] == pytest.approx(1, abs=0.1)
+    assert rows["Pod", "short"]["cpu_cores"] == pytest.approx([1])
+    assert rows["Pod", "long"]["cpu_cores"] == pytest.approx(1, abs=0.1)
 
 
 async def test_a_peak_counts_although_its_pod_and_replica_set_are_gone(prometheus):
@@ -52,6 +53,19 @@ async def test_with_neither_owners_nor_a_cluster_names_tell_the_workload(prometh
     result = await read(prometheus, "unowned")
     assert list(result.rows) == [WEB]
     assert "inferred from the names" in result.caveat
+
+
+@pytest.mark.parametrize(
+    ("name", "workload"),
+    [
+        ("db-0", ("StatefulSet", "db")),
+        ("node-agent-x7k2p", ("Deployment", "node-agent")),
+        ("report-29984400-x7k2p", ("CronJob", "report")),
+        ("debug-shell", ("Pod", "debug-shell")),
+    ],
+)
+def test_pods_of_every_controller_are_pooled_by_name(name, workload):
+    assert Ownership(None, None).workloads("shop", name) == [workload]
 
 
 async def test_a_replica_set_with_no_recorded_owner_goes_by_its_name_and_it_says_so(prometheus):
@@ -96,13 +110,13 @@ async def test_a_new_reader_does_not_count_an_earlier_kill_again(prometheus):
 
 
 async def test_throttling_comes_with_the_limit(prometheus):
-    rows = (await read(prometheus, "throttled")).rows["Pod", "web-a-1"]
+    rows = (await read(prometheus, "throttled")).rows["StatefulSet", "web-a"]
     assert rows["throttled_fraction"] == pytest.approx(0.4)
     assert set(rows["cpu_limit_cores"]) == {0.5}
 
 
 async def test_a_step_keeps_the_peaks_of_a_start(prometheus):
-    rows = (await read(prometheus, "jvm")).rows["Pod", "web-a-1"]
+    rows = (await read(prometheus, "jvm")).rows["StatefulSet", "web-a"]
     assert (rows["cpu_cores"][0], rows["memory_bytes"][0]) == (2, 1126 * MI)
     assert rows["timestamp"][0] - rows["started_at"][0] <= STARTUP_S
     assert rows["started_at"][1] == RECENT[2]

@@ -47,7 +47,7 @@ async def test_clusters_under_an_unusual_label_are_never_pooled(prometheus):
     with pytest.raises(InputError, match="holds 2 clusters, judging by their kube-system"):
         await read(prometheus, "sites", end=LONG_AGO)
     rows = (await read(Endpoint(prometheus, labels={"site": "south"}), "sites", end=LONG_AGO)).rows
-    assert set(rows["Pod", "web-a-1"]["memory_bytes"]) == {101 * MI}
+    assert set(rows["StatefulSet", "web-a"]["memory_bytes"]) == {101 * MI}
 
 
 async def test_one_clusters_usage_is_not_lent_to_another(prometheus):

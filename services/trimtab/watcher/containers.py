@@ -35,7 +35,7 @@ def _limit(quantity: Quantity | None) -> float | None:
     return None if quantity is None else float(parse(quantity)) or None
 
 
-def container_facts(pod: Pod) -> tuple[ContainerFacts, ...]:
+def container_facts(pod: Pod, undated_kills_at: float | None = None) -> tuple[ContainerFacts, ...]:
     statuses = {each.name: each for each in (*pod.status.container_statuses, *pod.status.init_container_statuses)}
     shared_limits = pod.spec.resources.limits if pod.spec.resources else {}
     facts = []
@@ -50,15 +50,15 @@ def container_facts(pod: Pod) -> tuple[ContainerFacts, ...]:
                 _limit(limits.get("cpu")) or _limit(shared_limits.get("cpu")),
                 _limit(limits.get("memory")) or _limit(shared_limits.get("memory")),
                 seconds(run.started_at) if run else None,
-                _latest_kill(status, pod),
+                _latest_kill(status, pod, undated_kills_at),
             )
         )
     return tuple(facts)
 
 
-def _latest_kill(status: ContainerStatus, pod: Pod) -> float | None:
+def _latest_kill(status: ContainerStatus, pod: Pod, undated_at: float | None) -> float | None:
     """A kill shows first as the state and then as the last state. Its time tells it from the next one."""
     for ended in (status.state.terminated, status.last_state.terminated):
         if ended is not None and ended.reason == "OOMKilled":
-            return seconds(ended.finished_at or ended.started_at or pod.metadata.creation_timestamp)
+            return seconds(ended.finished_at or ended.started_at or pod.metadata.creation_timestamp) or undated_at
     return None

@@ -18,8 +18,10 @@ _SAME_KILL_WITHIN_S = 3600
 class KnownKills:
     def __init__(self) -> None:
         self._latest: defaultdict[tuple[str, ...], float] = defaultdict(float)
+        self._sources: defaultdict[str, set[str]] = defaultdict(set)
 
     def note(self, cluster: str, rows: UsageColumns) -> None:
+        self._sources[cluster].update(rows.sources)
         if "oom_killed" not in rows.values:
             return
         for row in np.flatnonzero(rows.values["oom_killed"] > 0).tolist():
@@ -30,13 +32,18 @@ class KnownKills:
     def others_in(self, snapshot: Snapshot, now: float) -> UsageColumns:
         killed = [obj for obj in snapshot.objects if type(obj) is Pod and _was_killed(obj)]
         lookup = {obj.key: obj for obj in (snapshot.objects if killed else ()) if type(obj) is not Pod}.get
+        used = {tuple(each.split(SEPARATOR)[:3]) for each in (self._sources[snapshot.cluster] if killed else ())}
         samples = []
         for pod in killed:
             namespace, name, workload = pod.metadata.namespace, pod.metadata.name, workload_of(pod, lookup)
-            for facts in container_facts(pod):
+            kind = workload.kind
+            # Usage that names no kind is filed under Deployment, and the kill must join it there.
+            if (namespace, kind, workload.name) not in used and (namespace, "Deployment", workload.name) in used:
+                kind = kind if lookup(("Deployment", namespace, workload.name)) else "Deployment"
+            for facts in container_facts(pod, undated_kills_at=now):
                 known = self._latest[snapshot.cluster, namespace, name, facts.name]
                 if facts.oom_killed_at and facts.oom_killed_at > known + _SAME_KILL_WITHIN_S:
-                    kill = Sample(namespace, workload.name, name, facts.name, kind=workload.kind, oom_killed=True)
+                    kill = Sample(namespace, workload.name, name, facts.name, kind=kind, oom_killed=True)
                     kill.timestamp, kill.memory_limit_bytes = min(facts.oom_killed_at, now), facts.memory_limit_bytes
                     samples.append(kill)
         return from_samples(samples).oldest_first()

@@ -94,9 +94,10 @@ class History:
         """What was missing from all that has been read, and what follows from that."""
         filters = ", ".join(f"{name}={value!r}" for name, value in self._client.labels.items())
         if not self._seen & {"cpu_cores", "memory_bytes"}:
-            scope = (f" with {filters}" if filters else "") + "".join(f", namespace {n}" for n in self._namespaces)
+            scope = f" with {filters}" if filters else ""
+            scope += f" for namespace {', '.join(self._namespaces)}" if self._namespaces else ""
             return [
-                f"no {queries.MEMORY_METRIC} or {queries.CPU_METRIC}{scope} in the time asked for; they come from the "
+                f"no {queries.MEMORY_METRIC} or {queries.CPU_METRIC}{scope} within --history; they come from the "
                 "kubelet's /metrics/cadvisor, and need the labels namespace, pod and container"
             ]
         consequences = {
@@ -114,8 +115,9 @@ class History:
         )
         if caveat := self.caveat():
             notes.append(caveat)
-        elif self._unowned:
-            notes.append(f"{self._unowned} samples were left out, since kube_pod_owner does not name their pods")
+        if self._unowned:
+            cause = "kube_pod_owner does not name their pods, and the cluster has no such pods now"
+            notes.append(f"{self._unowned:,} samples were left out, since {cause}")
         return notes + [f"the server warns: {warning}" for warning in sorted(self._client.warnings)[:3]]
 
     async def _take_census(self, first: int, last: int) -> None:

@@ -18,6 +18,9 @@ _NAMING = {
     "Pod": (
         ("Job", re.compile(rf"(.+-\d{{8}})-{_RANDOM}{{5}}")),
         ("ReplicaSet", re.compile(rf"(.+-{_RANDOM}{{6,10}})-{_RANDOM}{{5}}")),
+        # A DaemonSet's or a Job's. Usage of unknown kind is filed under Deployment, and vetting finds the real one.
+        ("Deployment", re.compile(rf"(.+)-{_RANDOM}{{5}}")),
+        ("StatefulSet", re.compile(r"(.+)-\d{1,4}")),
     ),
     "ReplicaSet": (("Deployment", re.compile(rf"(.+)-{_RANDOM}{{6,10}}")),),
     "Job": (("CronJob", re.compile(r"(.+)-\d{8}")),),
