@@ -1,6 +1,7 @@
 """Vetting in process and through a pipeline, and what a round does to the estimates beside it."""
 
 import asyncio
+import os
 import random
 import statistics
 import sys
@@ -77,7 +78,7 @@ def in_process(snapshot, rows):
     report(f"vet {len(sizes):,} series, CPU", cpu_s, "s")
 
 
-async def through_pipeline(broker, snapshot, rows):
+async def through_pipeline(broker, snapshot, rows, workers):
     estimate = {"workload": make.workload(make.container("1/1Gi"), namespace="elsewhere")}
     async with connected(broker.settings) as bus:
         await feed_snapshot(bus, snapshot)
@@ -106,8 +107,18 @@ async def through_pipeline(broker, snapshot, rows):
         report(f"recommend --nats -o json, {count:,} series", run.wall_s, "s", peak_mb=run.peak_mb)
         report("an estimate during that round, median", busy, "ms", against=("one with no round", quiet))
         report("an estimate during that round, worst", worst, "ms")
-        run = await asyncio.to_thread(run_process, [*command, "table"])
-        report("recommend --nats, table", run.wall_s, "s", peak_mb=run.peak_mb)
+        for form in ("json", "table"):
+            before = [cpu_with_children(each.pid) for each in workers]
+            run = await asyncio.to_thread(run_process, [*command, form])
+            report(f"recommend --nats -o {form}, with no estimates beside it", run.wall_s, "s", peak_mb=run.peak_mb)
+            spent = [cpu_with_children(each.pid) - earlier for each, earlier in zip(workers, before, strict=True)]
+            for name, cpu_s in zip(("recommender", "estimator", "command"), (*spent, run.cpu_s), strict=True):
+                report(f"  CPU of the {name}", cpu_s, "s")
+
+
+def cpu_with_children(pid):
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def main():
@@ -124,9 +135,9 @@ def main():
         snapshot, rows = fleet(SERIES[arguments.size], arguments.seed)
     in_process(snapshot, rows)
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker, Processes(Path(folder)) as processes:
-        processes.worker("recommender", broker.url)
-        processes.worker("estimator", broker.url, "--advice-every=1h")
-        asyncio.run(through_pipeline(broker, snapshot, rows))
+        recommender = processes.worker("recommender", broker.url)
+        estimator = processes.worker("estimator", broker.url, "--advice-every=1h")
+        asyncio.run(through_pipeline(broker, snapshot, rows, (recommender, estimator)))
 
 
 if __name__ == "__main__":

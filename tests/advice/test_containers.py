@@ -1,6 +1,6 @@
 import pytest
 
-from tests.advice.objects import GI, MI, advise, container, findings, pod, policy, proposal, size, workload
+from tests.advice.objects import GI, MI, advise, container, findings, limit_range, pod, policy, proposal, size, workload
 from trimtab_schemas.advice import Amounts
 from trimtab_schemas.burst import BurstVerdict
 
@@ -94,10 +94,26 @@ def test_the_agents_verdict_counts_where_usage_shows_no_throttling():
 
 
 def test_a_guaranteed_pod_stays_guaranteed():
-    (advice,) = advise([workload(container("2/2Gi", "2/2Gi"))], size("250m/300Mi", "400m/350Mi"))
+    (advice,) = advise([workload(container("2500m/2Gi", "2500m/2Gi"))], size("250m/300Mi", "400m/350Mi"))
     assert proposal(advice) == (0.4, 350 * MI)
     assert advice.proposed_limits == Amounts(0.4, 350 * MI)
     assert "QosClassChanges" not in findings(advice)
+
+
+@pytest.mark.parametrize(
+    ("need", "others", "cores"),
+    [
+        pytest.param("1200m", [], 2, id="a cut"),
+        pytest.param("50m", [], 1, id="never under one core"),
+        pytest.param("4100m", [], 5, id="a raise"),
+        pytest.param("1200m", [policy({"maxAllowed": {"cpu": "1500m"}})], 1.2, id="a policy allows no whole number"),
+        pytest.param("4100m", [limit_range("Container", max="4500m/")], 4.5, id="nor does a LimitRange"),
+    ],
+)
+def test_a_guaranteed_container_keeps_whole_cores_or_is_told_that_it_loses_its_pinning(need, others, cores):
+    (advice,) = advise([workload(container("4/2Gi", "4/2Gi")), *others], size(need, need))
+    assert advice.cpu_cores == advice.proposed_limits.cpu_cores == cores
+    assert ("LosesPinnedCpus" in findings(advice)) == bool(others)
 
 
 @pytest.mark.parametrize(
@@ -133,6 +149,19 @@ def test_a_fixed_heap_keeps_its_room_and_is_named(resources, limit):
 def test_usage_that_names_no_kind_finds_its_stateful_set():
     (advice,) = advise([workload(container("1/1Gi"), kind="StatefulSet")], size("250m"))
     assert (advice.kind, advice.vetted) == ("StatefulSet", True)
+
+
+@pytest.mark.parametrize(
+    ("deployments", "kind"),
+    [
+        pytest.param([], "CloneSet", id="no Deployment"),
+        pytest.param([workload(container("1/1Gi"), replicas=0)], "CloneSet", id="one that only lends its template"),
+        pytest.param([workload(container("1/1Gi"))], "Deployment", id="one that should have pods"),
+    ],
+)
+def test_usage_that_names_no_kind_finds_the_custom_owner_of_the_pods(deployments, kind):
+    (advice,) = advise([*deployments, pod(container("1/1Gi"), owner="CloneSet/web")], size("250m"))
+    assert (advice.kind, advice.vetted) == (kind, True)
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,22 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from trimtab.kube.quantity import format_cpu, format_memory, millis, units
+from trimtab.kube.requests import Totals, pod_requests, qos_class
 from trimtab_schemas.advice import Finding, HpaAdvice
-from trimtab_schemas.objects import Container, PodSpec, ResourceList, Resources
+from trimtab_schemas.objects import Container, PodSpec, Quantity, ResourceList, Resources
 from trimtab_schemas.sizes import Size
 
 RESOURCES = ("cpu", "memory")
 NAMES = {"cpu": "CPU", "memory": "memory"}
 MIB = 2**20
+_SIZED = frozenset(RESOURCES)
 
 
 def amount_in(resources: ResourceList, resource: str) -> int | None:
-    quantity = resources.get(resource)
+    return _amount(resource, resources.get(resource))
+
+
+def _amount(resource: str, quantity: Quantity | None) -> int | None:
     return None if quantity is None else millis(quantity) if resource == "cpu" else units(quantity)
 
 
@@ -26,6 +31,7 @@ def spelled(resource: str, amount: float) -> str:
     return format_cpu(amount / 1000) if resource == "cpu" else format_memory(math.ceil(amount))
 
 
+@lru_cache(maxsize=16384)
 def rounded_up(resource: str, amount: float) -> int:
     grain = 1 if resource == "cpu" else MIB
     return math.ceil(round(amount / grain, 6)) * grain
@@ -92,7 +98,9 @@ class Draft:
 
 
 def draft_of(container: Container, size: Size | None, *, injected: bool, running: bool) -> Draft:
-    cpu, memory = _dial(container.resources, "cpu"), _dial(container.resources, "memory")
+    requests, limits = container.resources.requests, container.resources.limits
+    cpu = Dial(*_setting("cpu", requests.get("cpu"), limits.get("cpu")))
+    memory = Dial(*_setting("memory", requests.get("memory"), limits.get("memory")))
     if size is not None:
         cpu.need = rounded_up("cpu", (size.cpu_cores or 0) * 1000)
         cpu.safe_limit = rounded_up("cpu", max(size.cpu_limit_cores or 0, size.startup_cpu_cores or 0) * 1000)
@@ -101,10 +109,34 @@ def draft_of(container: Container, size: Size | None, *, injected: bool, running
     return Draft(container, size, injected, running, cpu, memory)
 
 
-def _dial(resources: Resources, resource: str) -> Dial:
-    limit, request = amount_in(resources.limits, resource) or 0, amount_in(resources.requests, resource)
-    request = limit if request is None else request
-    return Dial(resource, request, limit, request, limit)
+@lru_cache(maxsize=16384)
+def _setting(resource: str, requested: Quantity | None, limited: Quantity | None) -> tuple[str, int, int, int, int]:
+    """The fields of a dial that has not been turned."""
+    limit = _amount(resource, limited) or 0
+    request = limit if requested is None else _amount(resource, requested) or 0
+    return resource, request, limit, request, limit
+
+
+def qos_of(spec: PodSpec, drafts: list[Draft]) -> str:
+    """The class as the dials stand. One request apart from its limit settles it, as it does for most pods."""
+    for draft in drafts if spec.resources is None else ():
+        if draft.cpu.new_request != draft.cpu.new_limit or draft.memory.new_request != draft.memory.new_limit:
+            return "Burstable"
+    return qos_class(changed_spec(spec, drafts))
+
+
+def requests_of(spec: PodSpec, drafts: list[Draft]) -> Totals:
+    """The pod's requests as the dials stand. For most pods that is their sum, which spares building the pod."""
+    cpu = memory = 0
+    for draft in drafts:
+        stated = draft.container.resources
+        if not (draft.running and stated.requests.keys() <= _SIZED >= stated.limits.keys()):
+            break
+        cpu, memory = cpu + draft.cpu.new_request, memory + draft.memory.new_request
+    else:
+        if spec.resources is None and not spec.overhead and len(drafts) == len(spec.containers + spec.init_containers):
+            return {"cpu": cpu, "memory": memory}
+    return pod_requests(changed_spec(spec, drafts))
 
 
 def changed_spec(spec: PodSpec, drafts: list[Draft]) -> PodSpec:

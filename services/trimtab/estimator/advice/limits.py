@@ -3,6 +3,7 @@
 from trimtab.estimator.advice.draft import NAMES, Dial, Draft, rounded_up, spelled
 
 _ROOM_BESIDE_A_HEAP = 1.25
+_CORE = 1000
 
 
 def set_limits(draft: Draft, *, guaranteed: bool) -> None:
@@ -10,7 +11,6 @@ def set_limits(draft: Draft, *, guaranteed: bool) -> None:
     for dial in (draft.cpu, draft.memory):
         if not dial.need or not dial.limit:
             continue
-        name, resource = NAMES[dial.resource], dial.resource
         too_low = dial.starved or dial.new_request > dial.limit
         if guaranteed:
             _keep_guaranteed(draft, dial, dial.safe_limit if too_low else dial.limit_floor)
@@ -19,16 +19,31 @@ def set_limits(draft: Draft, *, guaranteed: bool) -> None:
             safe = min(dial.safe_limit, dial.ceiling or dial.safe_limit)
             dial.new_limit = max(dial.limit, dial.new_request, safe)
             if dial.new_limit > dial.limit:
-                draft.note("LimitRaised", f"the {name} limit of {spelled(resource, dial.limit)} is too low")
+                limit = spelled(dial.resource, dial.limit)
+                draft.note("LimitRaised", f"the {NAMES[dial.resource]} limit of {limit} is too low")
 
 
 def _keep_guaranteed(draft: Draft, dial: Dial, least_limit: int) -> None:
     amount = max(dial.new_request, min(least_limit, dial.ceiling or least_limit))
+    covers = ", high enough for its peaks and its start" if amount > dial.new_request else ""
+    if _may_be_pinned(dial) and amount < (whole := -(-amount // _CORE) * _CORE) <= (dial.ceiling or whole):
+        amount, covers = whole, f"{covers}, in whole cores so that it keeps any pinned CPUs"
     if amount != dial.new_request or amount != dial.limit:
         both = f"{NAMES[dial.resource]} request and limit are set alike"
-        covers = ", high enough for its peaks and its start" if amount > dial.new_request else ""
         draft.note("KeptGuaranteed", f"{both} to keep the pod Guaranteed{covers}")
     dial.new_request = dial.new_limit = amount
+
+
+def _may_be_pinned(dial: Dial) -> bool:
+    """The static CPU manager gives CPUs of its own to a Guaranteed container that requests whole cores."""
+    return dial.resource == "cpu" and not dial.request % _CORE
+
+
+def note_lost_pinning(draft: Draft) -> None:
+    """For a Guaranteed pod. A policy or a LimitRange may leave no whole number of cores."""
+    if _may_be_pinned(cpu := draft.cpu) and cpu.new_request % _CORE:
+        amount = spelled("cpu", cpu.new_request)
+        draft.note("LosesPinnedCpus", f"{amount} is no whole number of cores, so it loses any pinned CPUs")
 
 
 def _make_room_for_heap(draft: Draft) -> None:

@@ -17,6 +17,11 @@ def sentence(message: str) -> str:
     return f"{message[:1].upper()}{message[1:]}."
 
 
+@lru_cache(maxsize=4096)
+def _sentences(findings: tuple[Finding, ...]) -> tuple[str, ...]:
+    return tuple(sentence(finding.message) for finding in findings)
+
+
 def is_throttled(size: Size) -> bool:
     return (size.throttled_fraction or 0) >= THROTTLED_FROM
 
@@ -36,7 +41,7 @@ def as_advice(size: Size, findings: tuple[Finding, ...] = (NO_OBJECTS,)) -> Advi
         cpu_cores=size.cpu_cores,
         memory_bytes=size.memory_bytes,
         samples=size.samples,
-        reasons=(*size.reasons, *[sentence(finding.message) for finding in findings]),
+        reasons=size.reasons + _sentences(findings),
         vetted=False,
         findings=findings,
         risks=(*risks, "throttled") if is_throttled(size) else risks,

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cache
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -35,7 +36,7 @@ from trimtab_schemas.objects import (
 
 Name = tuple[str, str]
 """Kind and name."""
-_OTHER_KINDS = ("StatefulSet", "DaemonSet", "CronJob", "Job", "Rollout", "ReplicaSet", "Pod")
+_OTHER_KINDS = ("StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicaSet")
 _DEFAULT_SURGE = "25%"
 
 
@@ -72,12 +73,16 @@ class NamespaceView:
                 self.policies[series] = self.policies.get(series, ()) + recommendation.spec.container_policies
                 self._selectors[series] = recommendation.spec.target.pod_selector
         self._pods = self._pods_by_workload()
+        self._running_kinds: dict[str, list[str]] = {}
+        for kind, name in self._pods:
+            if kind != "Deployment":
+                self._running_kinds.setdefault(name, []).append(kind)
 
     def _pods_by_workload(self) -> dict[Name, list[tuple[Pod, int]]]:
         """Each shape of pod, with how many of it are live."""
         found: defaultdict[Name, list[tuple[Pod, int]]] = defaultdict(list)
         entries = list(self.model.pods(self.name))
-        live = Counter(id(entry.shape) for entry in entries if entry.state not in _ENDING)
+        live = Counter([id(entry.shape) for entry in entries if entry.state not in _ENDING])
         ownerless = set()
         for code, shape in {id(entry.shape): entry.shape for entry in entries}.items():
             workload = workload_of(shape, self._lookup)
@@ -92,13 +97,15 @@ class NamespaceView:
 
     def real_kind(self, kind: str, name: str) -> str:
         """Usage that names no kind is filed under Deployment, whatever runs under that name."""
-        if kind != "Deployment" or self._exists(kind, name):
+        if kind != "Deployment" or (kind, name) in self._pods:
             return kind
-        others = [other for other in _OTHER_KINDS if self._exists(other, name)]
+        others = self._running_kinds.get(name, [])
+        if deployment := self._lookup((kind, self.name, name)):
+            # One that is scaled to nothing may only lend its template, as to an Argo Rollout.
+            others = others if _spec_of(deployment).replicas == 0 else []
+        elif not others:
+            others = [other for other in _OTHER_KINDS if self._lookup((other, self.name, name))]
         return others[0] if len(others) == 1 else kind
-
-    def _exists(self, kind: str, name: str) -> bool:
-        return (kind, name) in self._pods or self._lookup((kind, self.name, name)) is not None
 
     def subject(self, kind: str, name: str) -> Subject | None:
         pods = self._pods.get((kind, name), [])
@@ -107,8 +114,8 @@ class NamespaceView:
             pods = [
                 each for group in self._pods.values() for each in group if matches(selector, each[0].metadata.labels)
             ]
-        live = sum(count for _, count in pods)
-        typical = max(pods, key=lambda each: each[1])[0] if pods else None
+        live = sum(map(_count, pods))
+        typical = max(pods, key=_count)[0] if pods else None
         workload = self._lookup((kind, self.name, name))
         spec = _spec_of(workload)
         template = spec.template
@@ -129,13 +136,15 @@ class NamespaceView:
         return Subject(kind, name, pod, injected, replicas, _surge(workload, spec, replicas))
 
 
+_count = itemgetter(1)
+_NO_SPEC = WorkloadSpec()
 _ENDING = (PodState.FINISHED, PodState.TERMINATING)
 
 
 def _spec_of(workload: Object | None) -> WorkloadSpec:
     if isinstance(workload, CronJob):
         return workload.spec.job_template.spec
-    return workload.spec if isinstance(workload, Workload) else WorkloadSpec()
+    return workload.spec if isinstance(workload, Workload) else _NO_SPEC
 
 
 def _with_injected(template: PodSpec, running: PodSpec, made_from: PodSpec) -> tuple[PodSpec, set[str]]:
