@@ -52,7 +52,7 @@ class Listener:
         await worker.bus.nc.subscribe(USAGE.of(), cb=note_usage)
 
 
-async def measure(pods, url, broker, processes, kubeconfig):
+async def measure(pods, url, broker, processes, kubeconfig, only_list):
     models_cpu_s, models_wall_s = await models_per_pod_s(url)
     listener = Listener()
 
@@ -70,6 +70,8 @@ async def measure(pods, url, broker, processes, kubeconfig):
             name = f"list and publish {pods:,} pods and their owners, {clock}"
             report(name, pods / spent_s, "pods/s", against=("client models", 1 / models_s))
 
+        if only_list:
+            return
         await asyncio.sleep(SAMPLE_EVERY_S)
         steady, listener.usage_bytes, resident_mb = await until(lambda: True), 0, memory_mb(watcher.pid)
         await asyncio.sleep(ROUNDS * SAMPLE_EVERY_S)
@@ -92,15 +94,18 @@ async def measure(pods, url, broker, processes, kubeconfig):
 
 
 def main():
-    arguments = parser(__doc__).parse_args()
+    options = parser(__doc__)
+    options.add_argument("--only-list", action="store_true", help="Stop after the first list.")
+    arguments = options.parse_args()
     configure_logs("warning")
     pods = PODS[arguments.size]
     with (
         tempfile.TemporaryDirectory() as folder,
         Broker(Path(folder) / "nats") as broker,
         serving(Path(folder), pods, arguments.seed) as (url, kubeconfig),
+        Processes(Path(folder)) as processes,
     ):
-        asyncio.run(measure(pods, url, broker, Processes(Path(folder)), kubeconfig))
+        asyncio.run(measure(pods, url, broker, processes, kubeconfig, arguments.only_list))
 
 
 if __name__ == "__main__":

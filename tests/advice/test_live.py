@@ -94,7 +94,8 @@ def test_a_kubeconfig_is_enough_and_a_dead_cluster_spoils_nothing(cluster, front
 def test_it_names_each_missing_permission(cluster):
     cluster.create(service("prometheus-server", 80))
     run = "recommend", "--kubeconfig", cluster.limited_kubeconfig
-    assert "cannot list resource" in trimtab(*run, status=1).stderr
+    refused = trimtab(*run, status=1).stderr
+    assert all(f'cannot list resource "{kind}"' in refused for kind in ("nodes", "pods"))
     cluster.grant([READER])
     assert "permission to get services/proxy in shop" in trimtab(*run, status=1).stderr
 

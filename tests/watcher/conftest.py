@@ -5,6 +5,18 @@ import pytest
 from tests.support.control_plane import Refused
 from tests.watcher.manifests import CRD
 from tests.watcher.rig import Relay, Rig, running
+from trimtab.watcher import reflector, sampler, worker
+from trimtab.watcher.recommendations import keeper
+
+
+@pytest.fixture(autouse=True)
+def quick_timers(monkeypatch):
+    """Pauses only. A timeout that was shortened would fail on a busy machine."""
+    monkeypatch.setattr(reflector, "_LONGEST_REFUSED_RETRY_S", 0.5)
+    monkeypatch.setattr(reflector, "_LONGEST_RETRY_S", 1)
+    monkeypatch.setattr(worker, "HEARTBEAT_S", 0.25)
+    monkeypatch.setattr(keeper, "_TICK_S", 0.02)
+    monkeypatch.setattr(sampler, "_KILL_POLL_S", 0.05)
 
 
 @pytest.fixture

@@ -80,6 +80,7 @@ class Rig:
     def __init__(self, plane, broker):
         self.plane, self.broker = plane, broker
         self.events, self.rows, self.batches = [], [], []
+        self._clusters = None
         self.central = Worker("estimator", WorkerSettings(broker.settings, storage=Storage()), None)
 
     async def start_central(self, worker):
@@ -96,7 +97,7 @@ class Rig:
 
     @property
     def fold(self):
-        return self._clusters.folds.get(CLUSTER)
+        return self._clusters and self._clusters.folds.get(CLUSTER)
 
     @property
     def lists(self):
@@ -146,16 +147,14 @@ class Rig:
 
     async def targets_become(self, *targets, namespace="default"):
         with suppress(AssertionError):
-            await eventually(lambda: set(self.recommendations(namespace)) == set(targets), 30)
+            await eventually(lambda: set(self.recommendations(namespace)) == set(targets))
         found = self.recommendations(namespace)
         assert set(found) == set(targets)
         return found
 
     async def settled(self, target, holds, **where):
         """The target's Recommendation, once something holds of it."""
-        return await eventually(
-            lambda: (found := self.recommendations(**where).get(target)) and holds(found) and found, 30
-        )
+        return await eventually(lambda: (found := self.recommendations(**where).get(target)) and holds(found) and found)
 
 
 def _target(target):

@@ -2,13 +2,16 @@
 
 import asyncio
 import time
+from itertools import count
+from types import SimpleNamespace
 
 from aiohttp import web
 
 from tests.support.processes import eventually
 from tests.watcher.manifests import custom, definition, pod, recommendation, workload
-from tests.watcher.rig import LEAST_RULES, READ, advice, conditions, requests
-from trimtab.watcher import listing
+from tests.watcher.rig import LEAST_RULES, READ, Rig, advice, conditions, requests, running
+from trimtab.watcher import listing, worker
+from trimtab.watcher.recommendations import keeper
 
 
 def uids(found):
@@ -86,27 +89,43 @@ async def test_a_rollout_and_an_operator_that_may_not_be_read(rig, plane):
     assert "permission to list and watch databases.example.com" in conditions(stateful)["CustomOwner"]["message"]
 
 
-async def test_a_group_outlives_the_gaps_between_runs_but_not_its_idle_time(rig, plane):
+async def test_a_group_outlives_the_gaps_between_runs_but_not_its_idle_time(rig, plane, monkeypatch):
+    clock = SimpleNamespace(time=lambda: now, monotonic=time.monotonic, thread_time=time.thread_time)
+    now, markers = time.time(), count()
+    monkeypatch.setattr(keeper, "time", clock)
+
+    async def groups():
+        """Once a workload that is made now has its status, the watcher has acted on all that it saw before."""
+        plane.create(workload("Deployment", name := f"marker-{next(markers)}"))
+        await rig.settled(f"Deployment/{name}", conditions)
+        return {target: uid for target, uid in uids(rig.recommendations()).items() if "marker" not in target}
+
     plane.create_namespace("other")
     etl = {"pipeline": "etl"}
-    async with rig.watcher(group_by_label=["pipeline"], group_idle="3s"):
+    async with rig.watcher(group_by_label=["pipeline"], group_idle="90s"):
         run = plane.create(pod("run-x7k2p", labels=etl))
         plane.create(pod("run-b4n9q", labels=etl, namespace="other"))
         plane.create(pod("web-0", labels={"pipeline": "owned"}, owner=workload("StatefulSet", "web")))
-        first = await rig.targets_become("pipeline=etl")
+        first = uids(await rig.targets_become("pipeline=etl"))
         elsewhere = await rig.targets_become("pipeline=etl", namespace="other")
 
         plane.delete(run)
         await eventually(lambda: "run-x7k2p" not in rig.names("Pod"))
-        await asyncio.sleep(0.5)
+        assert await groups() == first
+        now += 89
         job = plane.create(workload("Job", "run-z5m8d", pod_labels=etl))
-        await asyncio.sleep(3)
-        assert uids(rig.recommendations()) == uids(first)
+        await eventually(lambda: rig.names("Job"))
+        assert await groups() == first
+        now += 200
+        assert await groups() == first
 
-        last_seen = time.time()
         plane.delete(job)
-        await rig.targets_become()
-        assert time.time() - last_seen >= 3
+        await eventually(lambda: not rig.names("Job"))
+        assert await groups() == first
+        now += 89
+        assert await groups() == first
+        now += 2
+        await eventually(lambda: "pipeline=etl" not in rig.recommendations())
         assert uids(rig.recommendations("other")) == uids(elsewhere)
 
         await rig.advise([advice("pipeline=etl", kind="PodSelector")])
@@ -158,7 +177,7 @@ async def test_a_list_that_fails_halfway_deletes_nothing(rig, plane, relay, monk
         relay.intercept = expire_and_fail
         await relay.drop_connections()
         plane.delete(made["web"])
-        await eventually(lambda: len(failed_at) == 2)
+        await eventually(lambda: len(failed_at) >= 2)
         assert failed_at[1] - failed_at[0] > 0.4
         assert uids(rig.recommendations()) == uids(before)
         assert rig.names("Deployment") == set(made)
@@ -204,6 +223,20 @@ async def test_ours_makes_way_for_a_users_copy_and_returns_when_that_goes(rig, p
         await eventually(lambda: names() == ["copy"])
         plane.delete(copy)
         await eventually(lambda: names() == [ours["metadata"]["name"]])
+
+
+async def test_they_come_and_go_before_any_central_worker_runs(plane, broker, monkeypatch):
+    monkeypatch.setattr(worker, "_ALONE_AFTER_S", 0)
+    rig, first = Rig(plane, broker), plane.create(workload("Deployment", "first"))
+    async with rig.watcher(active=False):
+        await rig.targets_become("Deployment/first")
+        plane.create(workload("Deployment", "web"))
+        plane.delete(first)
+        before = await rig.targets_become("Deployment/web")
+        async with running(rig.central, rig.start_central):
+            await eventually(lambda: rig.names("Deployment") == {"web"})
+            await rig.advise([advice("web")])
+            assert uids({"Deployment/web": await rig.settled("Deployment/web", requests)}) == uids(before)
 
 
 async def test_only_the_chosen_namespaces_and_kinds_and_only_when_asked(rig, plane):

@@ -5,20 +5,14 @@ import json
 
 import pytest
 from aiohttp import web
+from prometheus_client import REGISTRY
 
 from tests.support.processes import eventually
 from tests.watcher.manifests import container, metadata, pod, workload
 from tests.watcher.rig import LEAST_RULES, advice, conditions, metric, requests
 from trimtab.bus import streams
 from trimtab.errors import TrimtabError
-from trimtab.watcher import reflector, worker
-
-
-@pytest.fixture(autouse=True)
-def quick_timers(monkeypatch):
-    monkeypatch.setattr(reflector, "_LONGEST_REFUSED_RETRY_S", 1)
-    monkeypatch.setattr(reflector, "_LONGEST_RETRY_S", 1)
-    monkeypatch.setattr(worker, "HEARTBEAT_S", 0.5)
+from trimtab.watcher import worker
 
 
 def config_map(name, namespace, **data):
@@ -105,6 +99,20 @@ async def test_without_leave_to_read_pods_it_stops_and_says_so(rig, plane, monke
     assert not rig.events
 
 
+async def test_an_api_server_that_is_slow_at_the_start_is_waited_for(rig, monkeypatch):
+    monkeypatch.setattr(worker, "_ANSWER_WITHIN_S", 0)
+
+    def failures():
+        return REGISTRY.get_sample_value("trimtab_job_failures_total", {"job": "check_api_server"}) or 0
+
+    before = failures()
+    async with rig.watcher(active=False) as running:
+        await eventually(lambda: running.done() or failures() >= before + 2)
+        monkeypatch.setattr(worker, "_ANSWER_WITHIN_S", 10)
+        await eventually(lambda: running.done() or rig.lists)
+    assert rig.lists
+
+
 async def test_a_second_cluster_under_one_name_is_refused(rig, relay):
     async with rig.watcher():
         pass
@@ -130,7 +138,7 @@ async def test_restarting_the_api_server_loses_no_object_and_deletes_no_recommen
         await eventually(lambda: metric("watches_healthy") == 0)
         await asyncio.sleep(0.3)
         rig.events.clear()
-        await asyncio.sleep(1.5)
+        await asyncio.sleep(4 * worker.HEARTBEAT_S)
         assert not rig.events, "no heartbeat vouches for a cluster that cannot be seen"
         plane.start_api_server(wait=False)
         await eventually(plane.is_ready, 180)

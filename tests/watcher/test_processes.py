@@ -65,7 +65,7 @@ async def test_a_new_deployment_changes_the_fit_and_its_usage_reaches_its_recomm
 
     asked, port = one_core_each("asked", 1), free_port()
     (tmp_path / "asked.json").write_text(json.dumps(asked))
-    url, options = f"nats://127.0.0.1:{port}", ("--write-recommendations", "--sample-every=200ms")
+    url, options = f"nats://127.0.0.1:{port}", ("--write-recommendations", "--sample-every=100ms", "--advice-every=1s")
     with MetricsServer(plane) as server:
         up = processes.start(
             "up", "--kubeconfig", plane.kubeconfig, "--port", port, "--data", tmp_path / "nats", *options

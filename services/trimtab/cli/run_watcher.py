@@ -1,5 +1,6 @@
 """trimtab run watcher"""
 
+import gc
 import re
 from dataclasses import dataclass
 from functools import partial
@@ -122,4 +123,5 @@ def command(
         keeper=keeper,
         prometheus=_prometheus(prometheus, cluster),
     )
+    gc.freeze()  # the Kubernetes client's modules are large, and would be walked in every full collection
     run_worker("watcher", options.settings(), partial(start, settings), cluster=cluster)

@@ -39,6 +39,7 @@ class Forwarder:
         self._bytes_sent = 0
         self._position = 0
         self._heartbeat_due = False
+        self.listed = asyncio.Event()
 
     def vouch(self) -> None:
         """The API server has just answered: send a heartbeat, once every change so far is out."""
@@ -78,6 +79,7 @@ class Forwarder:
             await self._send(batch)
             await self._send_changes()
         await self._send(ListEnd(list_id, count, epoch=self._epoch))
+        self.listed.set()
         metrics.PUBLISHED.labels("list").inc(count)
         self._bytes_until_list = self._bytes_sent + max(self._bytes_sent, _LEAST_CHURN_BYTES)
 

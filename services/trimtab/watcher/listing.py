@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from trimtab_schemas.objects import KubeObject
 
 PAGE_SIZE = 500
 _EXPIRED_LIST_TRIES = 3
+_FIRST_ANSWER_S = 20
 
 
 class Identity(Struct, rename="camel", frozen=True, gc=False):
@@ -37,18 +39,28 @@ class Page(Struct):
 async def pages(client: KubeClient, resource: Resource) -> AsyncIterator[Page]:
     """One consistent list. Only a missing token ends it: a page may be short, or even empty, before that."""
     query = {"limit": str(PAGE_SIZE), **resource.filter}
-    while True:
-        page = decode(await client.get(resource.path(), query, accept=resource.accept("List")), Page)
-        yield page
-        if not page.metadata.next_page:
-            return
-        query["continue"] = page.metadata.next_page
+    get = partial(client.get, resource.path(), accept=resource.accept("List"))
+    page = decode(await get(query), Page)
+    while token := page.metadata.next_page:
+        # The server prepares the next page while this one is worked off.
+        following = asyncio.ensure_future(get(query | {"continue": token}))
+        try:
+            await asyncio.sleep(0)
+            yield page
+            page = decode(await following, Page)
+        finally:
+            if not following.cancel() and not following.cancelled():
+                following.exception()  # or asyncio would log it as never retrieved
+    yield page
 
 
-async def cluster_uid(client: KubeClient) -> str:
+async def cluster_uid(client: KubeClient, within_s: float = _FIRST_ANSWER_S) -> str:
     """The UID of kube-system, or empty if it may not be read."""
     try:
-        return decode(await client.get(NAMESPACES.path(name="kube-system")), Head).metadata.uid
+        async with asyncio.timeout(within_s):
+            return decode(await client.get(NAMESPACES.path(name="kube-system")), Head).metadata.uid
+    except TimeoutError:
+        raise ApiError(0, f"no answer from {client.server} in {within_s:g} s") from None
     except ApiError as error:
         if error.status in (403, 404):
             return ""
@@ -63,6 +75,9 @@ async def read_cluster(client: KubeClient, cluster: str, namespaces: Sequence[st
     await cluster_uid(client)  # one request finds a dead address or renews a token, not one for each kind
     resources = (*CLUSTER_RESOURCES, recommendations())
     results = await asyncio.gather(*(_read(client, each, namespaces) for each in resources), return_exceptions=True)
+    forbidden = [each for each in results if isinstance(each, ApiError) and each.status == 403]
+    if len(forbidden) > 1:
+        raise ApiError(403, "; ".join(map(str, forbidden)))
     snapshot = Snapshot(cluster, [])
     for resource, result in zip(resources, results, strict=True):
         if isinstance(result, BaseException):

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,8 @@ from msgspec import Struct
 from nats.aio.msg import Msg
 
 from trimtab.bus.connection import first_of
-from trimtab.bus.terms import Term, hold_terms
+from trimtab.bus.requests import Unavailable, request
+from trimtab.bus.terms import RENEW_S, Term, hold_terms
 from trimtab.bus.usage import BulkPublisher
 from trimtab.bus.worker import Worker
 from trimtab.errors import TrimtabError
@@ -28,15 +29,19 @@ from trimtab.watcher.resources import CLUSTER_RESOURCES, config_map, recommendat
 from trimtab.watcher.sampler import Sampler
 from trimtab.watcher.view import ClusterView
 from trimtab_schemas.advice import AdvicePage
-from trimtab_schemas.subjects import ADVICE, OBJECTS, USAGE
+from trimtab_schemas.status import LeaseReply, LeaseRequest
+from trimtab_schemas.subjects import ADVICE, ASK_LEASE, OBJECTS, USAGE
 
 if TYPE_CHECKING:
     from trimtab.watcher.backfill import Backfill, PrometheusSettings
 
 HEARTBEAT_S = 5
+_ANSWER_WITHIN_S = 10
 _YIELD_AFTER_S = 30
 """How long an active watcher that has lost the API server keeps a standby waiting."""
 _REFUSED_AT_START_S = 5
+_ALONE_AFTER_S = 3
+_HEAD_START_S = 2
 
 
 class WatcherSettings(Struct, frozen=True, kw_only=True):
@@ -84,10 +89,27 @@ class Watcher:
     async def _stand_by(self) -> None:
         await self._wait_for_first_list()
         while True:
-            if self._can_serve(HEARTBEAT_S * 2) and self._uid is not None:
-                terms = hold_terms(self._worker.bus, self._worker.id, self._settings.cluster, self._uid, self._serve)
-                await first_of(terms, self._until_cut_off())
+            if self._can_serve(_ANSWER_WITHIN_S) and self._uid is not None:
+                await first_of(self._hold_terms(self._uid), self._until_cut_off())
             await asyncio.sleep(0.1)
+
+    async def _hold_terms(self, uid: str) -> None:
+        await first_of(self._until_leases_are_served(uid), self._work_alone())
+        await hold_terms(self._worker.bus, self._worker.id, self._settings.cluster, uid, self._serve)
+
+    async def _until_leases_are_served(self, uid: str) -> None:
+        subject, asked = ASK_LEASE.of(self._settings.cluster), LeaseRequest(self._worker.id, uid)
+        while True:
+            with suppress(Unavailable):
+                await request(self._worker.bus, subject, asked, LeaseReply, timeout_s=RENEW_S)
+                return
+            await asyncio.sleep(RENEW_S / 4)
+
+    async def _work_alone(self) -> None:
+        """Recommendations can come and go without a lease: each write is refused if another watcher was first."""
+        await asyncio.sleep(_ALONE_AFTER_S)
+        self._worker.log.warning("no central worker answers, so nothing is published; start a recommender or estimator")
+        await (self._keep_recommendations(lambda: None) if self._settings.write_recommendations else asyncio.Future())
 
     async def _wait_for_first_list(self) -> None:
         """A missing permission will not mend itself, so it ends the process with its cause."""
@@ -97,7 +119,7 @@ class Watcher:
                 refused = each.resource.required and each.error and each.error.status in (401, 403, 404)
                 if refused and time.monotonic() - began > _REFUSED_AT_START_S:
                     raise TrimtabError(f"the watcher must list and watch {each.resource.full_name}: {each.error}")
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(min(0.05, 0.002 + (time.monotonic() - began) / 50))
         counts = self._view.store.counts()
         self._worker.log.info("listed the cluster", objects=sum(counts.values()), unreadable=self._view.unreadable)
         await self._report()
@@ -114,15 +136,14 @@ class Watcher:
         served_at = time.monotonic()
         while time.monotonic() - served_at < (_YIELD_AFTER_S if self._forwarder else 1):
             await asyncio.sleep(0.2)
-            if self._can_serve(HEARTBEAT_S * 3):
+            if self._can_serve(HEARTBEAT_S + _ANSWER_WITHIN_S):
                 served_at = time.monotonic()
 
     async def _check_api_server(self) -> None:
         """A silent watch may be quiet or dead, so a heartbeat also takes an answer to a fresh request."""
         if not self._view.healthy:
             return
-        async with asyncio.timeout(2 * HEARTBEAT_S):
-            uid = await cluster_uid(self._client)
+        uid = await cluster_uid(self._client, within_s=_ANSWER_WITHIN_S)
         if self._uid is None:
             self._uid = uid
             if not uid:
@@ -181,8 +202,10 @@ class Watcher:
             max_bytes=bus.max_body,
             backfill=backfill,
         )
-        self._forwarder = Forwarder(self._view, append_objects, term.epoch, self._uid or "", settings.list_every_s)
-        loops: list[Awaitable[None]] = [self._forwarder.run(), sampler.send_kills(), self._keep_sampling(sampler)]
+        forwarder = self._forwarder = Forwarder(
+            self._view, append_objects, term.epoch, self._uid or "", settings.list_every_s
+        )
+        loops: list[Awaitable[None]] = [forwarder.run(), sampler.send_kills(), self._keep_sampling(sampler, forwarder)]
         if backfill:
             loops.append(backfill.fill_gaps(progress, BulkPublisher(bus, settings.cluster).send, save))
         if settings.write_recommendations:
@@ -191,7 +214,7 @@ class Watcher:
         try:
             await first_of(*loops)
         finally:
-            self._forwarder = self._keeper = None
+            self._forwarder = None
             metrics.ACTIVE.set(0)
             metrics.USAGE_UP.set(1)
             self._worker.log.info("no longer active", cluster=settings.cluster)
@@ -208,7 +231,9 @@ class Watcher:
         group_labels = self._settings.keeper.scope.group_labels
         return Backfill(prometheus, self._settings.cluster, self._view, self._worker.bus.max_body, group_labels)
 
-    async def _keep_sampling(self, sampler: Sampler) -> None:
+    async def _keep_sampling(self, sampler: Sampler, forwarder: Forwarder) -> None:
+        # No fit is answered before the first list is whole, so that gets a head start.
+        await first_of(forwarder.listed.wait(), asyncio.sleep(_HEAD_START_S))
         while True:
             self._sample_due.clear()
             await sampler.sample(self._worker.now())
@@ -227,6 +252,7 @@ class Watcher:
         try:
             await keeper.run()
         finally:
+            self._keeper = None
             if not self._worker.bus.nc.is_closed:
                 await subscription.unsubscribe()
 

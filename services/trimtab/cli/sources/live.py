@@ -20,7 +20,6 @@ from trimtab.watcher.prometheus.ownership import Further, Workload
 from trimtab_schemas.objects import Pod, Recommendation
 
 _CLUSTERS_AT_ONCE = 8
-_FIRST_ANSWER_S = 20
 
 
 def read_live(
@@ -73,10 +72,6 @@ class _Reader:
         must_discover = endpoint is not None and not endpoint.url
         try:
             kube = await stack.enter_async_context(client.connect(self._inputs.kubeconfig, self._contexts[name]))
-            try:
-                await asyncio.wait_for(listing.cluster_uid(kube), _FIRST_ANSWER_S)
-            except TimeoutError:
-                raise TrimtabError(f"no answer from {kube.server} in {_FIRST_ANSWER_S} s") from None
             self._fleet.clusters[name] = await listing.read_cluster(kube, name, self._namespaces)
         except TrimtabError as error:
             if must_discover:
