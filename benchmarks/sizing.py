@@ -117,7 +117,7 @@ def state_mb(history):
         total += sum(column.nbytes for column in table.columns.values())
         total += sum(map(sys.getsizeof, [table.keys, *filter(None, table.keys)]))
         total += sum(index.nbytes for index in vars(table).values() if isinstance(index, np.ndarray))
-    return total / 1e6
+    return (total + sum(map(sys.getsizeof, set(cluster.series["names"].flat)))) / 1e6
 
 
 def main():

@@ -14,7 +14,7 @@ from trimtab_schemas.names import PARTITIONS
 VERSION = 1
 _MAGIC = b"trimtab-history-"
 _HEADER = b"%s%d\n" % (_MAGIC, VERSION)
-_REBUILT = ("partition", "in_use", "series")
+_REBUILT = ("partition", "in_use", "series", "names", "is_job")
 
 
 class Rows(msgspec.Struct, array_like=True):
@@ -57,7 +57,7 @@ def decode(data: bytes) -> Saved:
 
 
 def load(saved: SavedCluster, partition: int, cluster: ClusterHistory) -> None:
-    _load(saved.series, partition, cluster.series)
+    cluster.name_series(_load(saved.series, partition, cluster.series))
     cluster.link(_load(saved.pods, partition, cluster.pods))
     for name, (series, pods) in saved.imports.items():
         lane = cluster.imports.setdefault(name, Import())

@@ -1,5 +1,6 @@
 """One cluster's usage history, and the path of a row into it."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from trimtab.recommender import distribution, readings, replicas, spans
-from trimtab.recommender.layout import COVERED, DAY, HEARD, HOUR, OPEN_DAY, POD, POD_DAYS, SERIES, SERIES_SLOT
+from trimtab.recommender.layout import COVERED, DAY, HEARD, HOUR, NAMES, OPEN_DAY, POD, POD_DAYS, SERIES, SERIES_SLOT
 from trimtab.recommender.table import Table, group_by, run_starts
 from trimtab.usage.columns import SEPARATOR, Array, UsageColumns
 from trimtab_schemas.names import PARTITIONS, partition_of
@@ -138,10 +139,15 @@ class ClusterHistory:
     def link(self, pod_slots: Array) -> None:
         """Point new pods at their series."""
         keys = self.pods.keys_at(pod_slots)
-        series_keys = [series_key(key) for key in keys]
-        slots = self.pods["series"][pod_slots] = self.series.ensure(series_keys, self.pods["partition"][pod_slots])
-        self.series["is_job"][slots] = [key.split(SEPARATOR, 2)[1] in _JOB_KINDS for key in series_keys]
+        slots = self.series.ensure([series_key(key) for key in keys], self.pods["partition"][pod_slots])
+        self.pods["series"][pod_slots] = slots
+        self.name_series(np.unique(slots))
         self.pods["is_kill"][pod_slots] = [key.endswith(_KILL) for key in keys]
+
+    def name_series(self, slots: Array) -> None:
+        names = [sys.intern(name) for key in self.series.keys_at(slots) for name in key.split(SEPARATOR)]
+        self.series["names"][slots] = np.array(names, object).reshape(-1, len(NAMES))
+        self.series["is_job"][slots] = [kind in _JOB_KINDS for kind in names[NAMES.index("kind") :: len(NAMES)]]
 
     def _counted_elsewhere(self, rows: UsageColumns, pod_of: Array, stamps: Array) -> Array:
         """The rows whose time is covered by another source: live rows, an import, or pods that have been put away."""

@@ -6,8 +6,9 @@ import numpy as np
 
 from trimtab.recommender import checkpoint
 from trimtab.recommender.cluster import TICK_S, ClusterHistory, Counts
+from trimtab.recommender.layout import NAMES
 from trimtab.recommender.sizing import sizes_of
-from trimtab.usage.columns import SEPARATOR, Array, UsageColumns
+from trimtab.usage.columns import Array, UsageColumns
 from trimtab_schemas.names import PARTITIONS
 from trimtab_schemas.sizes import Profile, SeriesFilter, Size
 
@@ -83,9 +84,9 @@ def _mask(partitions: Collection[int] | None) -> Array:
 
 def _select(cluster: ClusterHistory, wanted: SeriesFilter, owned: Array) -> Array:
     slots = cluster.series.in_order()
-    slots = slots[owned[cluster.series["partition"][slots]]]
-    for part, names in ((0, set(wanted.namespaces)), (2, set(wanted.workloads))):
+    slots = slots[owned.take(cluster.series["partition"].take(slots))]
+    for part, names in (("namespace", set(wanted.namespaces)), ("workload", set(wanted.workloads))):
         if names:
-            keys = cluster.series.keys_at(slots)
-            slots = slots[np.array([key.split(SEPARATOR, 3)[part] in names for key in keys], bool)]
+            own = cluster.series["names"][slots, NAMES.index(part)]
+            slots = slots[np.fromiter(map(names.__contains__, own), bool, len(own))]
     return slots

@@ -15,6 +15,8 @@ LEVELS = np.array([0.2, 0.5, 0.7, 0.82, 0.9, 0.95, 0.98])
 """The CPU quantiles that a day is reduced to when it closes."""
 BUCKETS = 144
 SPANS = 4
+NAMES = ("namespace", "kind", "workload", "container")
+"""The parts of a series' key. They are kept apart too, so that a round need not split every key."""
 
 _COUNT = _BITS = Column(np.uint32)
 _SUM, _PEAK, _QUANTILES = Column(np.int64), Column(np.float32), Column(np.float16, (len(LEVELS),))
@@ -48,6 +50,7 @@ SERIES = {
     "oldest": Column(np.float64),
     "newest": Column(np.float64),
     **HEARD,
+    "names": Column(object, (len(NAMES),)),
     "is_job": Column(np.bool_),
     **COVERED,
     **OPEN_DAY,

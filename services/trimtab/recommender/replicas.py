@@ -30,7 +30,7 @@ def busiest(series: Table, pods: Table, slots: Array) -> Array:
     """For each series, the mean CPU of a pod that stood out on one of its two newest days, or zero."""
     row_of = np.full(len(series["in_use"]), -1, np.int32)
     row_of[slots] = np.arange(len(slots))
-    owners, pod_days, means = _pod_means(pods, np.flatnonzero(row_of.take(pods["series"]) >= 0))
+    owners, pod_days, means = _pod_means(pods, np.flatnonzero((row_of >= 0).take(pods["series"])))
     rows, found = row_of.take(owners), np.zeros(len(slots), np.float32)
     gone_days, gone_means = series["gone_pods"].take(slots, axis=0), series["gone_pods.busiest"].take(slots, axis=0)
     for place in range(2):

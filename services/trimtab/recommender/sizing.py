@@ -9,11 +9,11 @@ from trimtab.kube.snapshot import collector_paused
 from trimtab.recommender import cpu, memory, reasons, replicas
 from trimtab.recommender.cluster import ClusterHistory
 from trimtab.recommender.cpu import FINE_STEPS, MILLI
-from trimtab.recommender.layout import DAY, HOUR, MIB, MICRO
+from trimtab.recommender.layout import DAY, HOUR, MIB, MICRO, NAMES
 from trimtab.recommender.recent import WEEK, RecentCpu, RecentMemory, recent_cpu, recent_memory
 from trimtab.recommender.table import Table
 from trimtab.recommender.trouble import Trouble, trouble
-from trimtab.usage.columns import SEPARATOR, Array
+from trimtab.usage.columns import Array
 from trimtab_schemas.sizes import Day, Profile, SeriesFilter, Size
 
 FEWEST_SAMPLES = 8
@@ -26,7 +26,7 @@ BUSIEST_POD_MARGIN = 1.15
 LIMIT_MARGIN = 1.25
 PINNED_LIMIT_MARGIN = 1.5
 
-_SERIES_AT_ONCE = 2048
+_SERIES_AT_ONCE = 4096
 """Keeps the working arrays in the processor's cache."""
 
 Fields = dict[str, list[Any]]
@@ -45,8 +45,7 @@ def sizes_of(cluster: ClusterHistory, slots: Array, wanted: SeriesFilter, profil
             part = slots[start : start + _SERIES_AT_ONCE]
             fields = _fields(series, part, busiest[start : start + len(part)], wanted, profile)
             fields["importing"] = importing[part].tolist()
-            names = SEPARATOR.join(series.keys_at(part)).split(SEPARATOR)
-            fields |= {name: names[n::4] for n, name in enumerate(("namespace", "kind", "workload", "container"))}
+            fields |= dict(zip(NAMES, series["names"].take(part, axis=0).T.tolist(), strict=True))
             sizes += map(Size, repeat(cluster.name), *(fields[name] for name in Size.__struct_fields__[1:]))
         return list(map(sizes.__getitem__, places.tolist()))
 
