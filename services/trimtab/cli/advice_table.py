@@ -96,6 +96,8 @@ def _padded(cells: tuple[str, ...]) -> str:
 
 @lru_cache(maxsize=4096)
 def _wrapped(remark: str) -> list[str]:
+    if len(line := f"  - {remark}") <= PIPE_WIDTH and line.isprintable():
+        return [line]
     return wrap(printable(remark), PIPE_WIDTH, initial_indent="  - ", subsequent_indent="    ")
 
 

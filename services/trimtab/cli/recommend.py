@@ -1,5 +1,6 @@
 """trimtab recommend"""
 
+import gc
 import sys
 from typing import Annotated, Literal
 
@@ -28,6 +29,7 @@ def command(
     With no options it reads the current context and finds Prometheus there. It changes nothing.
     """
     gathered = gather(inputs, with_days=output == "html")
+    gc.disable()  # what is left is printing, and collections would walk all the advice again and again
     if output == "json":
         print_json(AdvicePage(gathered.advice, gathered.as_of, gathered.problems))
     elif output == "csv":

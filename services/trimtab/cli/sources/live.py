@@ -10,14 +10,13 @@ from trimtab.cli.inputs import Inputs
 from trimtab.cli.output import note, progress
 from trimtab.cli.sources.fleet import Fleet
 from trimtab.errors import TrimtabError
-from trimtab.kube.owners import series_of
-from trimtab.kube.selectors import matches
 from trimtab.kube.snapshot import Snapshot
+from trimtab.watcher.inventory import Inventory
 from trimtab.watcher.prometheus.client import connect
 from trimtab.watcher.prometheus.endpoint import Endpoint
 from trimtab.watcher.prometheus.history import History
-from trimtab.watcher.prometheus.ownership import Further, Workload
-from trimtab_schemas.objects import Pod, Recommendation
+from trimtab.watcher.prometheus.ownership import Further
+from trimtab_schemas.objects import Recommendation
 
 _CLUSTERS_AT_ONCE = 8
 
@@ -113,15 +112,8 @@ def _marked_shared(endpoints: dict[str, Endpoint]) -> dict[str, Endpoint]:
 
 
 def _selectors_of(snapshot: Snapshot) -> Further:
-    targets = [
-        (obj.metadata.namespace, obj.spec.target.pod_selector, series)
-        for obj in snapshot.objects
-        if isinstance(obj, Recommendation) and obj.spec.target.type == "podSelector"
-        if (series := series_of(obj.spec.target))
-    ]
-
-    def selecting(pod: Pod) -> set[Workload]:
-        meta = pod.metadata
-        return {series for at, selector, series in targets if at == meta.namespace and matches(selector, meta.labels)}
-
-    return selecting
+    inventory = Inventory()
+    for obj in snapshot.objects:
+        if isinstance(obj, Recommendation):
+            inventory.put(obj)
+    return lambda pod: inventory.namespaces[pod.metadata.namespace].selecting(pod.metadata.labels)

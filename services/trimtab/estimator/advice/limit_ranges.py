@@ -1,5 +1,6 @@
 """Moves a proposal as little as a namespace's LimitRanges demand. Admission has the last word afterwards."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -15,8 +16,12 @@ def obey_limit_ranges(drafts: list[Draft], items: list[LimitRangeItem], *, guara
             if item.type == "Pod":
                 _obey([draft for draft in drafts if draft.running], item, resource, guaranteed)
             elif item.type == "Container":
+                least, most = amount_in(item.min, resource) or 0, amount_in(item.max, resource) or math.inf
                 for draft in drafts:
-                    _obey([draft], item, resource, guaranteed)
+                    dial = draft.dial(resource)
+                    within = least <= dial.new_request <= most and dial.new_limit <= most
+                    if not within or resource in item.max_limit_request_ratio:
+                        _obey([draft], item, resource, guaranteed)
 
 
 def _obey(drafts: list[Draft], item: LimitRangeItem, resource: str, guaranteed: bool) -> None:

@@ -26,21 +26,24 @@ _MOST_WAITING = 64
 
 def paginate(whole: AdvicePage, name: str, max_bytes: int) -> list[bytes]:
     """Each page repeats the round's time and problems, and names the next."""
-    encode = msgspec.json.Encoder().encode
-    room = max_bytes - len(encode(AdvicePage([], whole.as_of, whole.problems))) - _ROOM_FOR_NAME
-    groups: list[list[bytes]] = [[]]
-    used = 0
-    for item in map(encode, whole.recommendations):
-        if used and used + len(item) > room:
-            groups.append([])
-            used = 0
-        groups[-1].append(item)
-        used += len(item) + 1
-    pages = []
-    for number, group in enumerate(groups, 1):
-        frame = encode(AdvicePage([], whole.as_of, whole.problems, f"{name}/{number}" if number < len(groups) else ""))
-        pages.append(frame.replace(b"[]", b"[%b]" % b",".join(group), 1))
-    return pages
+    encoder, items = msgspec.json.Encoder(), bytearray()
+    pages: list[bytes] = []
+
+    def page(end: int, next_page: str) -> bytes:
+        frame = encoder.encode(AdvicePage([], whole.as_of, whole.problems, next_page))
+        before, _, after = frame.partition(b"[]")
+        return b"".join((before, b"[", items[1:end], b"]", after))
+
+    room = max_bytes - len(page(0, "")) - _ROOM_FOR_NAME
+    # One buffer serves all pages, since fresh memory is what a large round spends most on.
+    for advice in whole.recommendations:
+        used = len(items)
+        items += b","
+        encoder.encode_into(advice, items, -1)
+        if used and len(items) > room:
+            pages.append(page(used, f"{name}/{len(pages) + 1}"))
+            del items[:used]
+    return [*pages, page(len(items), "")]
 
 
 def _parsed(page: str) -> re.Match[str]:

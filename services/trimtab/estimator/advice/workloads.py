@@ -3,7 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain
 from operator import itemgetter
 
 from msgspec.structs import replace
@@ -95,6 +96,15 @@ class NamespaceView:
                 found["Pod", entry.name].append((entry.shape, int(entry.state not in _ENDING)))
         return found
 
+    @cached_property
+    def _pods_by_label(self) -> dict[tuple[str, str] | None, list[tuple[Pod, int]]]:
+        """All are under None. A thousand groups must not each test every pod."""
+        found: defaultdict[tuple[str, str] | None, list[tuple[Pod, int]]] = defaultdict(list)
+        for each in chain.from_iterable(self._pods.values()):
+            for label in (None, *each[0].metadata.labels.items()):
+                found[label].append(each)
+        return found
+
     def real_kind(self, kind: str, name: str) -> str:
         """Usage that names no kind is filed under Deployment, whatever runs under that name."""
         if kind != "Deployment" or (kind, name) in self._pods:
@@ -111,9 +121,8 @@ class NamespaceView:
         pods = self._pods.get((kind, name), [])
         if kind == POD_SELECTOR:
             selector = self._selectors.get((kind, name))
-            pods = [
-                each for group in self._pods.values() for each in group if matches(selector, each[0].metadata.labels)
-            ]
+            needed = min(selector.match_labels.items(), default=None) if selector else None
+            pods = [each for each in self._pods_by_label.get(needed, ()) if matches(selector, each[0].metadata.labels)]
         live = sum(map(_count, pods))
         typical = max(pods, key=_count)[0] if pods else None
         workload = self._lookup((kind, self.name, name))
