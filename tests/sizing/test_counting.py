@@ -52,6 +52,13 @@ def test_an_impossible_reading_is_refused_and_changes_no_size(wrong):
     assert history.sizes() == before
 
 
+def test_a_name_with_a_nul_is_refused_and_shifts_no_other_name():
+    history = History()
+    counts = history.ingest("prod", merged(usage(0, 1), usage(0, 1, workload="web\0"), usage(0, 1, pod="a\0\0b")))
+    assert (counts.accepted, counts.refused) == (288, {"a name holds a NUL": 576})
+    assert [(size.workload, size.container) for size in history.sizes()] == [("web", "app")]
+
+
 def test_history_imported_beside_live_samples_counts_once():
     live, past = usage(9.5, 10.5, cpu_cores=wave), usage(0, 9.75, cpu_cores=wave)
     history = history_of(live.take(slice(10)), imported(past.take(slice(1000)), done=False), live.take(slice(10, 200)))

@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -21,6 +20,7 @@ POD_IDLE = 2 * HOUR // TICK_S
 SERIES_IDLE = 35 * DAY // TICK_S
 
 REPEAT = "repeated, or older than the pod's newest row"
+MISNAMED = "a name holds a NUL"
 COUNTED = "that time is already counted"
 _JOB_KINDS = ("Job", "CronJob")
 _KILL, _NO_CPU, _THROTTLING_ONLY = (f"{SEPARATOR}{SEPARATOR}{name}" for name in ("kill", "memory", "throttling"))
@@ -80,9 +80,9 @@ class ClusterHistory:
         if not owned.all():
             rows = self._owned_rows(rows.compact(), owned)
         rows = _split_by_type(readings.plausible(rows, counts.refused)).compact()
+        rows, pod_of = self._find_pods(rows, counts)
         if not len(rows):
             return
-        pod_of = self._pod_slots(rows.sources)
         series_of = self.pods["series"][pod_of].astype(np.int64)
         for table, slots in ((self.pods, pod_of), (self.series, series_of)):
             table["heard"][slots] = np.maximum(table["heard"].take(slots), tick)
@@ -128,13 +128,18 @@ class ClusterHistory:
     def _partition(self, key: str) -> int:
         return partition_of(self.name, *key.split(SEPARATOR, 3)[:3])
 
-    def _pod_slots(self, keys: Sequence[str]) -> Array:
-        slots = self.pods.find(keys)
+    def _find_pods(self, rows: UsageColumns, counts: Counts) -> tuple[UsageColumns, Array]:
+        """The rows that are well named, and the slot of each of their sources. Only new names need a look."""
+        slots = self.pods.find(rows.sources)
         if len(new := np.flatnonzero(slots < 0)):
-            new_keys = [keys[place] for place in new.tolist()]
-            slots[new] = self.pods.ensure(new_keys, np.array([self._partition(key) for key in new_keys]))
+            keys = [rows.sources[place] for place in new.tolist()]
+            if len(misnamed := new[~np.array(list(map(_is_well_named, keys)))]):
+                refused = np.isin(rows.source, misnamed)
+                counts.refused[MISNAMED] += int(refused.sum())
+                return self._find_pods(rows.take(~refused).compact(), counts)
+            slots[new] = self.pods.ensure(keys, np.array([self._partition(key) for key in keys]))
             self.link(slots[new])
-        return slots
+        return rows, slots
 
     def link(self, pod_slots: Array) -> None:
         """Point new pods at their series."""
@@ -218,6 +223,14 @@ class ClusterHistory:
             table.remove(table.within(mask))
         for name, lane in list(self.imports.items()):
             self._release(name, lane.pods.within(mask), lane.series.within(mask))
+
+
+def _is_well_named(key: str) -> bool:
+    """A separator within a name would shift the names after it."""
+    separators = key.count(SEPARATOR)
+    return separators == len(NAMES) or (
+        separators == len(NAMES) + 2 and key.endswith((_KILL, _NO_CPU, _THROTTLING_ONLY))
+    )
 
 
 def _silent(table: Table, since: int, owned: Array) -> Array:
