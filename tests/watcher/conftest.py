@@ -5,6 +5,7 @@ import pytest
 from tests.support.control_plane import Refused
 from tests.watcher.manifests import CRD
 from tests.watcher.rig import Relay, Rig, running
+from trimtab.bus import members
 from trimtab.watcher import reflector, sampler, worker
 from trimtab.watcher.recommendations import keeper
 
@@ -15,6 +16,7 @@ def quick_timers(monkeypatch):
     monkeypatch.setattr(reflector, "_LONGEST_REFUSED_RETRY_S", 0.5)
     monkeypatch.setattr(reflector, "_LONGEST_RETRY_S", 1)
     monkeypatch.setattr(worker, "HEARTBEAT_S", 0.25)
+    monkeypatch.setattr(members, "ROLL_CALL_S", 0)
     monkeypatch.setattr(keeper, "_TICK_S", 0.02)
     monkeypatch.setattr(sampler, "_KILL_POLL_S", 0.05)
 
@@ -29,7 +31,7 @@ def plane(control_plane):
 
 
 @pytest.fixture
-async def rig(plane, broker):
+async def rig(quick_timers, plane, broker):
     rig = Rig(plane, broker)
     async with running(rig.central, rig.start_central):
         yield rig

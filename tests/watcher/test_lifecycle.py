@@ -205,7 +205,7 @@ async def test_a_users_object_is_left_alone_and_nothing_is_written_twice(rig, pl
         await rig.advise([advice(name, reasons=("from a little more usage",)) for name in names])
         await asyncio.sleep(0.5)
         plane.delete(made[0])
-        await eventually(lambda: "was not found" in str(conditions(rig.recommendations()["Deployment/web"])), 30)
+        await eventually(lambda: "was not found" in str(conditions(rig.recommendations()["Deployment/web"])))
     assert relay.writes == [("PATCH", "/apis/trimtab.dev/v1alpha1/namespaces/default/recommendations/mine/status")]
     kept = rig.recommendations()["Deployment/web"]
     assert (kept["metadata"]["uid"], kept["spec"]) == (own["metadata"]["uid"], own["spec"])
