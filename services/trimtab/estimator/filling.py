@@ -87,7 +87,8 @@ def share_in_order(room: Ints, group: Ints, quota: Ints, *, roomiest_first: bool
     ahead = zeros(len(room))
     ahead[order] = np.cumsum(room[order]) - room[order]
     ahead -= (np.cumsum(totals) - totals).take(group)
-    return np.minimum(np.maximum(quota.take(group) - ahead, 0), room)
+    left: Ints = np.maximum(quota.take(group) - ahead, 0)
+    return np.minimum(left, room)
 
 
 def pods_after(balance: Balance, placed: Ints) -> Ints:
