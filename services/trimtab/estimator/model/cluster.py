@@ -156,9 +156,9 @@ class ClusterModel:
         """Whether a pod of the namespace is a replica: it has all the labels or, lacking any, the same requests."""
         occupancy = self.occupancy
         if labels := pod.metadata.labels:
-            return labels.items() <= occupancy.identities.labels.rows[occupancy.identity[row]].items()
+            return labels.items() <= occupancy.identities.labels.rows[int(occupancy.identity[row])].items()
         stated = {resource: amount for resource, amount in amounts_of(pod.spec).items() if amount}
-        return occupancy.footprints.amounts[int(occupancy.footprint[row])] == stated
+        return occupancy.footprints.amounts[occupancy.footprint[row]] == stated
 
     def rows_like(self, pod: Pod) -> list[int]:
         """The replicas of this pod that exist, in any state."""
