@@ -163,10 +163,8 @@ def gather(inputs: Inputs, with_days: bool = False, *, usage_optional: bool = Fa
     request = inputs.request(with_days=with_days)
     if inputs.asks_pipeline:
         from trimtab.cli.sources.pipeline import ask_pipeline
-        from trimtab.kube.snapshot import collector_paused
 
-        with collector_paused():
-            page = ask_pipeline(inputs.bus.settings(), request)
+        page = ask_pipeline(inputs.bus.settings(), request)
         gathered = Gathered(page.recommendations, page.as_of, page.problems)
     else:
         gathered = _gather_here(inputs, request, usage_optional)

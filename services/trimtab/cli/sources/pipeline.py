@@ -20,13 +20,17 @@ _MISSED_ROLL_CALLS = 3
 
 
 def ask_pipeline(settings: BusSettings, request: AdviceRequest) -> AdvicePage:
-    async def ask() -> AdvicePage:
+    # Not the task's result: asyncio.run builds the repr of that, which costs more than all the decoding.
+    answers: list[AdvicePage] = []
+
+    async def ask() -> None:
         async with connected(settings) as bus:
             with progress("asking the pipeline"):
                 vetted = await until_available(lambda: _from_estimator(bus, request), STALL_S)
-                return vetted or await _unvetted(bus, request)
+                answers.append(vetted or await _unvetted(bus, request))
 
-    return asyncio.run(ask())
+    asyncio.run(ask())
+    return answers[0]
 
 
 async def _from_estimator(bus: Bus, request: AdviceRequest) -> AdvicePage | None:
