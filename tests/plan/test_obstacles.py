@@ -83,6 +83,15 @@ def test_a_node_can_go(objects, moves):
     assert (names(plan.removable_nodes), len(plan.moves)) == (["small"], moves)
 
 
+@pytest.mark.parametrize("claim", [{"volumes": [CLAIM]}, {"resourceClaims": [{"name": "gpu"}]}])
+def test_a_pending_pod_with_a_claim_keeps_each_node_that_could_take_it(claim):
+    plan = planned(beside_an_anchor(node("tiny", 1), replica("", "2", **claim)))
+    assert names(plan.removable_nodes) == ["tiny"]
+    assert "pending pod" in next(each for each in plan.kept_nodes if each.name == "small").reasons[0]
+    elsewhere = replica("", "2", nodeSelector={HOST: "big"}, **claim)
+    assert names(planned(beside_an_anchor(elsewhere)).removable_nodes) == ["small"]
+
+
 def test_local_storage_moves_on_request_and_a_claim_never():
     assert planned(beside_an_anchor(replica("small", volumes=[SCRATCH])), evict_local_storage=True).removable_nodes
     assert not planned(beside_an_anchor(replica("small", volumes=[CLAIM])), evict_local_storage=True).removable_nodes

@@ -71,6 +71,15 @@ def unchecked(pod: Pod) -> Obstacle | None:
     return None
 
 
+def has_claims(pod: Pod) -> bool:
+    """A claimed volume or device may exist on one node only, and the objects do not say which."""
+    return bool(pod.spec.resource_claims) or any(each.persistent_volume_claim for each in pod.spec.volumes)
+
+
+def awaited_by(pod: str) -> Obstacle:
+    return Obstacle("pending claim", f"may hold the volume or device that pending pod {pod} claims")
+
+
 class Obstacles:
     """Judges running pods, other than those of DaemonSets."""
 

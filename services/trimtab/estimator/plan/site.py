@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from trimtab.estimator.model.arrays import Ints, Mask
+from trimtab.estimator.model.nodes import NOWHERE
 from trimtab.estimator.plan import obstacles
 from trimtab.estimator.plan.census import Census
 from trimtab.estimator.plan.obstacles import Obstacle
@@ -85,7 +86,23 @@ class Site:
             if zones[number] in wanting and usable[number]:
                 wanting.remove(zones[number])
                 kept.setdefault(number, obstacles.LAST_IN_ZONE)
-        return kept
+        return self._awaited() | kept
+
+    def _awaited(self) -> dict[int, Obstacle]:
+        """Every node that could take a pending pod with a claim, since any of them may be the only one."""
+        census = self.census
+        pending = np.flatnonzero((census.home == NOWHERE) & ~census.leaving & ~census.local[census.shape])
+        least = np.minimum(census.today, census.advised)
+        awaited: dict[int, Obstacle] = {}
+        unclaimed = ~self.spare
+        for pod in pending[np.unique(census.shape[pending], return_index=True)[1]].tolist():
+            code = census.shape[pod]
+            if obstacles.has_claims(shape := census.shapes[code]):
+                nodes = unclaimed & self.pools[self.pool[code]] & (self.allocatable >= least[:, [code]]).all(axis=0)
+                reason = obstacles.awaited_by(f"{shape.metadata.namespace}/{census.names[pod]}")
+                awaited |= dict.fromkeys(np.flatnonzero(nodes).tolist(), reason)
+                unclaimed &= ~nodes
+        return awaited
 
 
 def _copy(node: Node, number: int) -> Node:
