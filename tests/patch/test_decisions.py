@@ -4,6 +4,7 @@ import pytest
 
 from tests.patch.patching import deployment, patch_of, patched
 from tests.report.samples import GIB, advice
+from trimtab.patch.manifests import read_manifests
 from trimtab_schemas.advice import Amounts, Finding
 
 TEXT = deployment("- name: app\n  resources: {requests: {cpu: 1, memory: 1Gi}}\n")
@@ -13,6 +14,15 @@ def values(patch):
     return {
         f"{change.container} {change.section}.{change.resource}": (change.old, change.new) for change in patch.changes
     }
+
+
+def test_a_workload_without_a_name_is_passed_over_with_a_note(tmp_path):
+    path = tmp_path / "jobs.yaml"
+    job = "kind: Job\nmetadata: {%s: once}\nspec: {template: {spec: {containers: [{name: app}]}}}\n"
+    path.write_text("---\n".join([job % "generateName", job % "name", "kind: Kustomization\n"]))
+    manifests, notes = read_manifests([path])
+    assert [each.name for each in manifests] == ["once"]
+    assert notes == [f"passed over {path}: a Job has no metadata.name"]
 
 
 def test_an_injected_sidecar_is_never_added():

@@ -140,6 +140,7 @@ def test_a_layout_that_cannot_be_edited_is_left_alone():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        pytest.param('{"a": 1 "b": 2}', "line 1, column 12: not valid JSON", id="JSON without a comma"),
         pytest.param("a: 1\n b: 2\n", "line 2, column 3: not valid YAML", id="bad indentation"),
         pytest.param("kind: Pod\nspec: {{ .Values.spec }}\n", "helm template", id="a template"),
         pytest.param("a: &a [*a]", "has no anchor before it", id="an alias of itself"),

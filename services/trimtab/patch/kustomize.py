@@ -37,7 +37,8 @@ class Component:
         for document in parse("".join(self._before), str(self._path)):
             for entry in dig(document.value, "patches") or ():
                 text = str(dig(entry, "patch"))
-                if not (patches := list(manifests_in(File(self._path, text, parse(text, str(self._path)))))):
+                patches = list(manifests_in(File(self._path, text, parse(text, str(self._path)))))
+                if not patches or not all(patch.name for patch in patches):
                     raise InputError(f"{self._path} has a patch that `trimtab patch` did not write; move it elsewhere")
                 self._earlier |= {_key(patch): patch for patch in patches}
 

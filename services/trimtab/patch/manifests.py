@@ -41,7 +41,7 @@ class Manifest:
     kind: str
     name: str
     namespace: str
-    """As deployed, if a Kustomization beside the file says so. The namespace is empty where nothing names it."""
+    """As deployed, if a Kustomization beside the file says so. Name and namespace are empty where nothing gives one."""
 
     def __str__(self) -> str:
         return f"{origin_of(self.file.path)}: {self.kind} {self.name}"
@@ -100,7 +100,11 @@ def read_manifests(paths: Iterable[Path]) -> tuple[list[Manifest], list[str]]:
                     if str(path) != "-" and path.parent not in kustomizations:
                         kustomizations[path.parent] = _kustomization(path.parent)
                     file = File(path, text, parse(text, origin_of(path)))
-                    manifests += manifests_in(file, kustomizations.get(path.parent))
+                    for manifest in manifests_in(file, kustomizations.get(path.parent)):
+                        if manifest.name:
+                            manifests.append(manifest)
+                        elif manifest.containers():
+                            notes.append(f"passed over {origin_of(path)}: a {manifest.kind} has no metadata.name")
             except InputError as error:
                 if path is named:
                     raise
@@ -124,8 +128,9 @@ def manifests_in(file: File, kustomization: Any = None) -> Iterator[Manifest]:
     prefix, suffix, namespace = (_text(kustomization, key) for key in ("namePrefix", "nameSuffix", "namespace"))
     for document in file.documents:
         for trail, value in _objects(document.value, ()):
-            if (kind := _text(value, "kind")) and (name := _text(value, "metadata", "name")):
-                deployed = prefix + name + suffix, namespace or _text(value, "metadata", "namespace")
+            if kind := _text(value, "kind"):
+                name = _text(value, "metadata", "name")
+                deployed = name and prefix + name + suffix, namespace or _text(value, "metadata", "namespace")
                 yield Manifest(file, document, trail, value, kind, *deployed)
 
 

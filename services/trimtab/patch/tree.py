@@ -13,6 +13,7 @@ from trimtab.kube.yaml_documents import MAX_DEPTH, check_limits
 _NULLS = ("", "~", "null", "Null", "NULL")
 _BOM = "\ufeff"
 _TEMPLATE = "not valid YAML; if it is a template, pipe in what `helm template` prints, and use --kustomize"
+_OPENS_AS_JSON = re.compile(r'\ufeff?[\s\[]*\{\s*"')
 # JSON spells an emoji as two escapes that YAML refuses. Their stand-ins are as long, so no position moves.
 _SURROGATE = re.compile(r"(?<=\\u)[dD][89a-fA-F][0-9a-fA-F]{2}")
 
@@ -76,7 +77,8 @@ def parse(text: str, origin: str) -> list[Node]:
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        cause = _TEMPLATE if "{{" in text else f"not valid YAML: {problem or str(error).splitlines()[0]}"
+        language = "JSON" if _OPENS_AS_JSON.match(text) else "YAML"
+        cause = _TEMPLATE if "{{" in text else f"not valid {language}: {problem or str(error).splitlines()[0]}"
         found = f" (at {text.removeprefix(_BOM)[mark.index : mark.index + 20]!r})" if mark else ""
         raise InputError(f"{origin}: {place}{cause}{found}") from None
 
