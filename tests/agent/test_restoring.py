@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from structlog.testing import capture_logs
 
 from tests.agent.rig import AT_LIMIT, RAISED, grant, kernel_burst
 from trimtab.agent.cgroup import Cgroup
@@ -23,6 +24,15 @@ def test_expiry_puts_values_back_and_leaves_no_mark(tree, rig, policy):
     rig.run(1.1)
     assert pod.settings() == [AT_LIMIT, AT_LIMIT]
     assert os.listxattr(pod.group.path) == os.listxattr(pod.app.path) == []
+
+
+def test_the_end_of_a_policy_is_logged(tree, rig):
+    pod = tree.pod("web")
+    rig.give(kernel_burst(pod))
+    with capture_logs() as logs:
+        rig.give(grant(pod, quota_percent=100))
+    assert pod.settings() == [AT_LIMIT, AT_LIMIT]
+    assert [each["event"] for each in logs] == ["burst observed"]
 
 
 def test_grants_that_have_expired_are_not_applied(tree, rig):

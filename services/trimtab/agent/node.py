@@ -60,8 +60,11 @@ class NodeAgent:
         for uid, pod in list(self._pods.items()):
             if uid in wanted and replace(pod.grant, reason=wanted[uid].reason) == wanted[uid]:
                 pod.grant = wanted[uid]
-            else:
-                self._release(uid)
+                continue
+            logged = self._statuses.get(uid)
+            self._release(uid)
+            if logged and uid in wanted and wanted[uid].containers == pod.grant.containers:
+                self._statuses[uid] = logged  # so that the end of a grant is logged as a change
         for uid in wanted.keys() - self._pods.keys():
             self._pods[uid] = ManagedPod(wanted[uid], self._limits, self._buckets[uid])
         self._audit(now)
