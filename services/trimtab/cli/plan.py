@@ -88,8 +88,15 @@ def _ask_pipeline(inputs: Inputs, request: PlanRequest) -> Plan:
                     raise TrimtabError("a plan needs an estimator: start one with `trimtab run estimator`") from None
                 raise
 
+    # Not the task's result: asyncio.run builds the repr of that, which is slow for a large plan.
+    plans: list[Plan] = []
+
+    async def keep() -> None:
+        plans.append(await until_available(ask, STALL_S))
+
     with progress("asking the pipeline"):
-        return asyncio.run(until_available(ask, STALL_S))
+        asyncio.run(keep())
+    return plans[0]
 
 
 def _csv_row(node: PlannedNode, today: bool) -> list[object]:
