@@ -18,8 +18,8 @@ from trimtab.bus.usage import collect_sizes
 from trimtab.cli.pipeline import CENTRAL
 from trimtab_schemas.sizes import SeriesFilter
 
-HALF_S = {"small": 15, "usual": 30, "large": 150}
-WARM_UP_S = {"small": 15, "usual": 15, "large": 150}
+HALF_S = {"small": 15, "usual": 30, "large": 90}
+WARM_UP_S = {"small": 15, "usual": 15, "large": 90}
 
 
 async def watch(bus, pids, seconds):

@@ -4,8 +4,14 @@ import time
 
 from tests.advice.objects import GI, MI, container, hpa, listing, node, workload
 
-NOW = int(time.time()) // 600 * 600
-EIGHT_DAYS = range(NOW - 8 * 86400, NOW + 1, 600)
+NOW = int(time.time()) // 60 * 60
+
+
+def eight_days_until(end):
+    return range(end - 8 * 86400, end + 1, 600)
+
+
+EIGHT_DAYS = eight_days_until(NOW)
 USAGE = {"web": (0.6, 400 * MI), "idle": (0.05, 100 * MI), "tight": (0.1, 2 * GI)}
 OBJECTS = [
     node(),

@@ -13,7 +13,7 @@ from tests.support.processes import Processes, eventually, trimtab, trimtab_json
 from trimtab.bus.advice import ask_advice
 from trimtab.bus.connection import connected
 from trimtab.bus.requests import Unavailable
-from trimtab.cli.sources.pipeline import while_estimators_live
+from trimtab.cli.asking import while_estimators_live
 from trimtab.estimator.advice import pages
 from trimtab_schemas import subjects
 from trimtab_schemas.advice import AdvicePage, AdviceRequest
@@ -119,7 +119,7 @@ async def test_without_an_estimator_the_recommenders_answer(broker, processes):
 
 async def test_a_slow_round_is_awaited_and_a_lost_one_is_not(bus, broker, monkeypatch):
     assert await while_estimators_live(bus, asyncio.sleep(2, "late")) == "late"
-    monkeypatch.setattr("trimtab.cli.sources.pipeline.ROLL_CALL_EVERY_S", 0.05)
+    monkeypatch.setattr("trimtab.cli.asking.ROLL_CALL_EVERY_S", 0.05)
     async with connected(broker.settings) as deserted:
         with pytest.raises(Unavailable, match="an estimator has stopped"):
             await while_estimators_live(deserted, asyncio.Event().wait())

@@ -13,7 +13,7 @@ from tests.support.processes import eventually, free_port
 from trimtab.bus.child import in_child
 from trimtab.bus.connection import cancel, connected
 from trimtab.bus.members import divide, roll_call
-from trimtab.bus.requests import NoResponder, request, request_bytes
+from trimtab.bus.requests import NoResponder, Unavailable, request, request_bytes
 from trimtab.bus.settings import BusSettings, Storage, WorkerSettings
 from trimtab.bus.terms import hold_terms
 from trimtab.bus.worker import Worker
@@ -53,8 +53,13 @@ async def test_an_invalid_request_gets_an_error_that_names_the_field(broker, bus
             await request_bytes(bus, REPEAT.of("a"), {"times": "many"})
         ping = await bus.nc.request("$SRV.PING", timeout=30)
         assert json.loads(ping.data)["name"] == "trimtab-tester"
-    with pytest.raises(NoResponder):
-        await request_bytes(bus, REPEAT.of("a"), Repeat(1))
+
+    async def nobody_listens():
+        with pytest.raises(Unavailable) as raised:  # a timeout, until the broker has seen the worker go
+            await request_bytes(bus, REPEAT.of("a"), Repeat(1), timeout_s=1)
+        return raised.type is NoResponder
+
+    await eventually(nobody_listens)
 
 
 async def test_replicas_share_the_partitions_and_hand_over_on_a_clean_stop(broker, bus):

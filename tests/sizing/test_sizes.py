@@ -63,6 +63,20 @@ def test_start_up_is_covered_by_memory_and_limits_but_not_by_the_cpu_request(day
     assert "Start-up takes 2 CPU" in said(size)
 
 
+@both_profiles
+@pytest.mark.parametrize("days", [8, 20])
+def test_a_start_is_covered_even_where_rows_have_no_start_time(days, profile):
+    start, steady = usage(0, 0.001, memory_bytes=1.1 * GI), usage(0.01, days, step=900, memory_bytes=500 * MI)
+    size = size_of(start, steady, profile=profile)
+    assert size.memory_bytes > 1.1 * GI
+    assert "may be start-up" in said(size) or profile == "safe"
+
+
+def test_a_lasting_fall_is_not_taken_for_a_start():
+    before, after = usage(0, 3, step=900, memory_bytes=2 * GI), usage(3, 25, step=900, memory_bytes=500 * MI)
+    assert size_of(before, after, profile="lean").memory_bytes < GI
+
+
 def test_pods_that_live_no_longer_than_a_start_up_are_sized_by_it():
     runs = [
         usage(n / 10, n / 10 + 0.001, step=30, kind="PodSelector", pod=f"run-{n}", started_at=MONDAY + n * DAY / 10 - 5)

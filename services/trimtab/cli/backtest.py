@@ -10,6 +10,8 @@ import typer
 from trimtab.cli.inputs import PrometheusOptions
 from trimtab.cli.options import DEFAULT_CLUSTER, Cluster, seconds
 from trimtab.cli.output import note, print_csv, print_json, print_table, progress, spreadsheet_text
+from trimtab.cli.running import result_of
+from trimtab.cli.usage_files import read_usage
 from trimtab.errors import InputError, TrimtabError
 from trimtab_schemas.sizes import Profile
 
@@ -50,7 +52,7 @@ def command(
         raise InputError(f"--decisions: {decisions} is the usage file, which would be overwritten")
     if decisions and (decisions.is_dir() or not decisions.parent.is_dir()):
         raise InputError(f"--decisions: {decisions} is not a file in a folder that exists")
-    rows = _read_file(usage) if usage else _read_prometheus(prometheus, cluster or DEFAULT_CLUSTER)
+    rows = read_usage(usage) if usage else _read_prometheus(prometheus, cluster or DEFAULT_CLUSTER)
     with progress("walking forward") as report:
         decided = backtest.decide(rows, profile, int(interval), report)
     for cause, count in decided.counts.refused.items():
@@ -72,20 +74,9 @@ def command(
         _show(result, resize_interval)
 
 
-def _read_file(path: Path) -> "UsageColumns":
-    from trimtab.usage.files import read_usage_file
-
-    with progress(f"reading {path}") as report:
-        file = read_usage_file(path, progress=report)
-    for line in file.notes():
-        note(line)
-    return file.columns
-
-
 def _read_prometheus(options: PrometheusOptions, cluster: str) -> "UsageColumns":
     if not options.prometheus:
         raise InputError("give a usage file, or --prometheus URL")
-    import asyncio
 
     from trimtab.usage.columns import concatenate
     from trimtab.watcher.prometheus.client import connect
@@ -108,7 +99,7 @@ def _read_prometheus(options: PrometheusOptions, cluster: str) -> "UsageColumns"
             note(line)
         return parts
 
-    return concatenate(asyncio.run(read())).oldest_first()
+    return concatenate(result_of(read())).oldest_first()
 
 
 def _write(decided: "Decisions", path: Path) -> None:

@@ -12,6 +12,7 @@ import typer
 
 from trimtab.cli.options import BusOptions, named_nats
 from trimtab.cli.output import console, note, print_table
+from trimtab.cli.running import result_of
 from trimtab.errors import TrimtabError
 
 if TYPE_CHECKING:
@@ -57,11 +58,10 @@ def command(
 
 
 def _show(settings: "BusSettings", seed: int, report: Path) -> None:
-    import asyncio
 
     from trimtab.cli.main import run_command
 
-    grants = asyncio.run(_feed(settings, seed))
+    grants = result_of(_feed(settings, seed))
     _heading("Sizes", "trimtab recommend")
     run_command("recommend", f"--cluster={CLUSTER}")
     _heading("Fit", "trimtab fit --cpu 2 --memory 4Gi")
@@ -70,7 +70,7 @@ def _show(settings: "BusSettings", seed: int, report: Path) -> None:
     _print_grants(grants)
     _heading("Plan", "trimtab plan")
     run_command("plan", f"--cluster={CLUSTER}")
-    report.write_bytes(asyncio.run(_report(settings)))
+    report.write_bytes(result_of(_report(settings)))
     print(f"\nReport: {report.resolve()}")
 
 

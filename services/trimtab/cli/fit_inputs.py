@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from trimtab.cli.options import option_group
 from trimtab.cli.output import note
 from trimtab.errors import InputError
 
@@ -23,8 +24,7 @@ def pairs(arguments: list[str] | None, option: str) -> dict[str, str]:
     return found
 
 
-def _order(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Node order")
+_order = option_group("Node order")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import typer
 
 from trimtab.cli.options import DEFAULT_CLUSTER, BusOptions, Cluster, Contexts, Kubeconfig, Snapshots, seconds
 from trimtab.cli.output import note, progress
+from trimtab.cli.running import result_of
 from trimtab.errors import InputError, TrimtabError
 from trimtab_schemas.fit import EstimateRequest, FitAnswer, PlaceRequest
 
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from trimtab.kube.snapshot import Snapshot
 
 FIRST_CONTACT_S = 10
-STARTUP_PATIENCE_S = 60
 
 
 @dataclass(frozen=True)
@@ -42,31 +42,12 @@ class Sources:
         return self._ask_pipeline(request) if self.asks_pipeline else self._answer_here(request)
 
     def _ask_pipeline(self, asked: EstimateRequest) -> FitAnswer:
-        import asyncio
-
-        from trimtab.bus.connection import connected
-        from trimtab.bus.members import roll_call
-        from trimtab.bus.requests import NoResponder, request, until_available
+        from trimtab.bus.requests import request
+        from trimtab.cli.asking import ask_estimator
         from trimtab_schemas import subjects
 
         subject = (subjects.PLACE if isinstance(asked, PlaceRequest) else subjects.ESTIMATE).of()
-
-        async def ask() -> FitAnswer:
-            async with connected(self.bus.settings()) as bus:
-
-                async def once() -> FitAnswer:
-                    try:
-                        return await request(bus, subject, asked, FitAnswer, timeout_s=45)
-                    except NoResponder:  # one that is still reading the log is worth the wait
-                        if any(worker.role == "estimator" for worker in (await roll_call(bus, patience_s=1))[0]):
-                            raise
-                        raise TrimtabError(
-                            f"no estimator runs on {bus.settings.address}: `trimtab run estimator`"
-                        ) from None
-
-                return await until_available(once, STARTUP_PATIENCE_S)
-
-        return asyncio.run(ask())
+        return ask_estimator(self.bus.settings(), lambda bus: request(bus, subject, asked, FitAnswer, timeout_s=45))
 
     def _answer_here(self, request: EstimateRequest) -> FitAnswer:
         from trimtab.estimator.engine import answer
@@ -103,7 +84,7 @@ class Sources:
             return await asyncio.gather(*(self._read(name, context, limit_s) for name, context in contexts.items()))
 
         with progress("reading the clusters"):
-            results = asyncio.run(read_all())
+            results = result_of(read_all())
         if len(results) == 1 and not taken and isinstance(results[0], TrimtabError):
             raise results[0]
         return dict(zip(contexts, results, strict=True))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trimtab.cli.options import BusOptions, Cluster, Contexts, Kubeconfig, Snapshots, seconds
+from trimtab.cli.options import BusOptions, Cluster, Contexts, Kubeconfig, Snapshots, option_group, seconds
 from trimtab.cli.output import note
 from trimtab.errors import InputError
 from trimtab_schemas.advice import Advice, AdviceRequest
@@ -25,8 +25,7 @@ _NAMED_URL = re.compile(r"(?:((?:(?!://).)+)=)?(.*)", re.DOTALL)
 _LONGEST_HISTORY_S = 400 * 86400
 
 
-def _prometheus(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Prometheus")
+_prometheus = option_group("Prometheus")
 
 
 @dataclass(frozen=True)

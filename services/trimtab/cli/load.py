@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trimtab.cli.options import DEFAULT_CLUSTER, BusOptions, Cluster
-from trimtab.cli.output import note, progress
+from trimtab.cli.output import note
+from trimtab.cli.usage_files import read_usage
 
 if TYPE_CHECKING:
     from trimtab.kube.snapshot import Snapshot
@@ -34,7 +35,7 @@ def command(
     default = cluster or DEFAULT_CLUSTER
     snapshots = read_snapshots([file for file in files if not _is_usage(file)], default)
     usage = [
-        (name, _read_usage(Path(path))) for name, path in (split_argument(f, default) for f in files if _is_usage(f))
+        (name, read_usage(Path(path))) for name, path in (split_argument(f, default) for f in files if _is_usage(f))
     ]
     known = KnownKills()
     for name, rows in usage:
@@ -46,16 +47,6 @@ def command(
 
 def _is_usage(file: str) -> bool:
     return file.lower().removesuffix(".gz").endswith(USAGE_SUFFIXES)
-
-
-def _read_usage(path: Path) -> "UsageColumns":
-    from trimtab.usage.files import read_usage_file
-
-    with progress(f"reading {path.name}") as report:
-        file = read_usage_file(path, progress=report)
-    for line in file.notes():
-        note(line)
-    return file.columns
 
 
 async def _send(options: BusOptions, snapshots: "list[Snapshot]", usage: "list[tuple[str, UsageColumns]]") -> None:

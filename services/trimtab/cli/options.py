@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -58,8 +59,16 @@ def named_nats(ctx: typer.Context) -> bool:
     return source is not None and source.name == "COMMANDLINE"
 
 
-def _bus(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="NATS")
+def option_group(topic: str) -> Callable[..., Any]:
+    """Makes options that the help lists under one heading."""
+
+    def option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
+        return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=topic, **limits)
+
+    return option
+
+
+_bus, _storage = option_group("NATS"), option_group("Storage")
 
 
 @dataclass(frozen=True)
@@ -118,10 +127,6 @@ def _size(text: str | None, option: str) -> int | None:
     if size is not None and size < SMALLEST_STREAM:
         raise InputError(f"{option}: {text!r} is less than 4Mi, too little for a few messages")
     return size
-
-
-def _storage(metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Storage", **limits)
 
 
 @dataclass(frozen=True)

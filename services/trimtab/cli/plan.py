@@ -69,34 +69,11 @@ def _plan_here(gathered: Gathered, request: PlanRequest) -> Plan:
 
 
 def _ask_pipeline(inputs: Inputs, request: PlanRequest) -> Plan:
-    import asyncio
-
-    from trimtab.bus.connection import connected
-    from trimtab.bus.members import roll_call
     from trimtab.bus.plans import ask_plan
-    from trimtab.bus.requests import NoResponder, until_available
-    from trimtab.bus.usage import STALL_S
-    from trimtab.cli.sources.pipeline import while_estimators_live
-
-    async def ask() -> Plan:
-        async with connected(inputs.bus.settings()) as bus:
-            try:
-                return await while_estimators_live(bus, ask_plan(bus, request))
-            except NoResponder:
-                workers, _ = await roll_call(bus, patience_s=1)
-                if not any(worker.role == "estimator" for worker in workers):
-                    raise TrimtabError("a plan needs an estimator: start one with `trimtab run estimator`") from None
-                raise
-
-    # Not the task's result: asyncio.run builds the repr of that, which is slow for a large plan.
-    plans: list[Plan] = []
-
-    async def keep() -> None:
-        plans.append(await until_available(ask, STALL_S))
+    from trimtab.cli.asking import ask_estimator
 
     with progress("asking the pipeline"):
-        asyncio.run(keep())
-    return plans[0]
+        return ask_estimator(inputs.bus.settings(), lambda bus: ask_plan(bus, request))
 
 
 def _csv_row(node: PlannedNode, today: bool) -> list[object]:

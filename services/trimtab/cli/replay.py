@@ -12,6 +12,7 @@ import typer
 
 from trimtab.cli.options import DEFAULT_CLUSTER, BusOptions, Cluster, WorkerWords, named_nats, seconds
 from trimtab.cli.output import note, print_json, progress
+from trimtab.cli.running import result_of
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
@@ -146,7 +147,6 @@ def _play_privately(
 def _play(
     settings: "BusSettings", recording: "Recording", found: "Survey", playback: "Playback", workers: int | None
 ) -> "Outcome":
-    import asyncio
 
     from trimtab.bus import streams
     from trimtab.bus.connection import connected
@@ -169,4 +169,4 @@ def _play(
             with progress("replaying") as report:
                 return await player.play(recording, lambda line: report(line, found.lines))
 
-    return asyncio.run(play())
+    return result_of(play())

@@ -20,6 +20,7 @@ GRAIN = 4 * MIB
 FLOOR_MARGIN = 1.025
 SAFE_DAYS = 14
 RECENT_DAYS = 3
+TOWERS_BY, ALIKE_WITHIN = 1.5, 1.25
 GROWTH_DAYS = 2
 """Usage that has risen day after day is taken to go on for this long."""
 
@@ -54,6 +55,7 @@ class Rule(IntEnum):
     GROWTH = 3
     STARTUP = 4
     KILL = 5
+    FIRST_DAY = 6
 
 
 def rounded(size: Array) -> Array:
@@ -64,6 +66,18 @@ def peak_within(seen: RecentMemory, days: int) -> Array:
     """Over that many whole days, beside a newest one that is still under way."""
     inside = seen.age[: days + 1] < days + (seen.elapsed < NEARLY_OVER).astype(np.int32)
     return np.asarray((seen.peak[: days + 1] * inside).max(axis=0))
+
+
+def first_day_peak(seen: RecentMemory) -> Array:
+    """The oldest day's peak, where it towers over later ones that are alike. It may be the only start on record."""
+    oldest = np.maximum(seen.days_known.astype(np.intp) - 1, 0)
+    first = seen.peak[oldest, np.arange(len(oldest))]
+    found = np.zeros_like(first)
+    likely = np.flatnonzero(first > TOWERS_BY * seen.peak[0])
+    peaks, later = seen.peak[:, likely], np.arange(len(seen.peak))[:, None] < oldest[likely]
+    highest, lowest = peaks.max(axis=0, where=later, initial=0), peaks.min(axis=0, where=later, initial=np.inf)
+    found[likely] = first[likely] * ((first[likely] > TOWERS_BY * highest) & (highest <= ALIKE_WITHIN * lowest))
+    return np.asarray(found)
 
 
 def safe(seen: RecentMemory) -> tuple[Array, Array]:

@@ -28,6 +28,7 @@ _MEMORY: dict[int, str] = {
     memory.Rule.FLOOR: "Memory covers a recent peak that stands well above the usual ones.",
     memory.Rule.GROWTH: "Memory has grown day after day, and the request leaves room for two more days of that.",
     memory.Rule.STARTUP: "Memory covers the peak at start-up.",
+    memory.Rule.FIRST_DAY: "Memory covers a peak on the first day that has not returned, and may be start-up.",
     memory.Rule.KILL: "Memory is raised above the level at which the container was OOM-killed.",
 }
 

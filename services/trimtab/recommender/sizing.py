@@ -9,7 +9,7 @@ from trimtab.kube.snapshot import collector_paused
 from trimtab.recommender import cpu, memory, reasons, replicas
 from trimtab.recommender.cluster import ClusterHistory
 from trimtab.recommender.cpu import FINE_STEPS, MILLI
-from trimtab.recommender.layout import DAY, HOUR, MIB, MICRO, NAMES
+from trimtab.recommender.layout import DAY, HOUR, MEMORY_DAYS, MIB, MICRO, NAMES
 from trimtab.recommender.recent import WEEK, RecentCpu, RecentMemory, recent_cpu, recent_memory
 from trimtab.recommender.table import Table
 from trimtab.recommender.trouble import Trouble, trouble
@@ -63,7 +63,8 @@ def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, p
     # A resource that is never reported casts no doubt on the other.
     unsure = short | (np.where(samples > 0, samples, samples.max(axis=0)).min(axis=0) < FEWEST_FOR_A_CUT)
     cpu_fields, cpu_rule = _cpu_fields(seen_cpu, met, busiest, cpu_known, unsure, wanted.resize_interval_s)
-    memory_fields, memory_rule = _memory_fields(seen_memory, met, memory_known, unsure, profile)
+    from_the_start = series["newest"][slots] // DAY - series["oldest"][slots] // DAY < MEMORY_DAYS.kept
+    memory_fields, memory_rule = _memory_fields(seen_memory, met, memory_known, unsure, from_the_start, profile)
     fewest = samples.min(axis=0).astype(np.int64)
     few = np.where(
         (fewest < FEWEST_FOR_A_CUT) | ~memory_known, np.where(memory_known | (fewest < FEWEST_SAMPLES), fewest, 0), -1
@@ -118,15 +119,18 @@ def _cpu_fields(
 
 
 def _memory_fields(
-    seen: RecentMemory, met: Trouble, known: Array, unsure: Array, profile: Profile
+    seen: RecentMemory, met: Trouble, known: Array, unsure: Array, from_the_start: Array, profile: Profile
 ) -> tuple[Fields, Array]:
     # Raising from the limit in force, not from the last proposal, keeps repeated kills from compounding.
     killed_at = np.where(met.killed_at > 0, met.killed_at, memory.peak_within(seen, memory.SAFE_DAYS)) * (met.kills > 0)
     after_kill = np.maximum(KILL_MARGIN * killed_at, killed_at + KILL_EXTRA) * (killed_at > 0)
     known = known | (killed_at > 0)
+    # With no start time in the rows, a start shows only as a peak at the beginning of the history.
+    first_day = memory.first_day_peak(seen) * (met.startup_memory == 0) * from_the_start
     sizes, rules = {}, {}
     for name, (size, rule) in (("safe", memory.safe(seen)), ("lean", memory.lean(seen))):
         for cause, least in (
+            (memory.Rule.FIRST_DAY, memory.FLOOR_MARGIN * first_day),
             (memory.Rule.STARTUP, STARTUP_MARGIN * met.startup_memory),
             (memory.Rule.KILL, after_kill),
         ):

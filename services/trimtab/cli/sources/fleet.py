@@ -8,8 +8,9 @@ from pathlib import Path
 
 from trimtab.cli.inputs import Inputs
 from trimtab.cli.options import DEFAULT_CLUSTER
-from trimtab.cli.output import note, progress
+from trimtab.cli.output import note
 from trimtab.cli.sources.kills import KnownKills
+from trimtab.cli.usage_files import read_usage
 from trimtab.errors import InputError, TrimtabError
 from trimtab.estimator.advice.answer import joined, sizes_wanted, staleness
 from trimtab.kube.snapshot import Snapshot, read_snapshots, split_argument
@@ -110,13 +111,7 @@ def _files(arguments: list[str], known: list[str], default: str) -> list[tuple[s
 
 
 def _read_file(fleet: Fleet, cluster: str, path: Path) -> None:
-    from trimtab.usage.files import read_usage_file
-
-    with progress(f"reading {path}") as report:
-        file = read_usage_file(path, progress=report)
-    for line in file.notes():
-        note(line)
-    fleet.ingest(cluster, replace(file.columns, import_id=str(path), import_done=True), str(path))
+    fleet.ingest(cluster, replace(read_usage(path), import_id=str(path), import_done=True), str(path))
 
 
 def _no_answer(fleet: Fleet) -> TrimtabError:
