@@ -2,11 +2,12 @@
 
 import csv
 import json
+import time
 
 import msgspec
 import pytest
 
-from tests.advice.files import snapshot_file, usage_file
+from tests.advice.files import eight_days_until, snapshot_file, usage_file
 from tests.estimator.builders import node, workload
 from tests.plan.clusters import ruled_cluster
 from tests.plan.objects import GI, planned, replica
@@ -28,7 +29,8 @@ OBJECTS = [workload("3", "2Gi", replicas=8), *map(node, NODES), *(replica(name, 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plan")
-    return snapshot_file(folder / "cluster.json", OBJECTS), usage_file(folder / "usage.csv", {"web": (0.3, GI)})
+    usage = usage_file(folder / "usage.csv", {"web": (0.3, GI)}, eight_days_until(int(time.time())))
+    return snapshot_file(folder / "cluster.json", OBJECTS), usage
 
 
 @pytest.fixture(scope="module")
