@@ -198,3 +198,16 @@ def test_a_missing_resource_is_unknown():
     assert size.cpu_cores and size.memory_bytes is None and "Too little data to size memory" in said(size)
     size = size_of(usage(0, 9, cpu_cores=None))
     assert size.memory_bytes and size.cpu_cores is None and size.cpu_mean_cores is None
+
+
+@pytest.mark.parametrize(
+    ("rows", "reason"),
+    [
+        (usage(0, 4 / 288, cpu_cores=None), "Too little data to size CPU or memory: 4 samples"),
+        (usage(0, 50 / 288, cpu_cores=None), "Too little data to size CPU: 0 samples"),
+        (usage(0, 50 / 288, memory_bytes=0), "Too little data to size memory: 0 samples"),
+        (usage(0, 50 / 288), "Too little data for a cut: 50 samples"),
+    ],
+)
+def test_too_little_data_counts_the_usable_samples_of_what_it_names(rows, reason):
+    assert reason in said(size_of(rows))

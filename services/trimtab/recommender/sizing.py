@@ -52,11 +52,9 @@ def sizes_of(cluster: ClusterHistory, slots: Array, wanted: SeriesFilter, profil
 
 def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, profile: Profile) -> Fields:
     seen_cpu, seen_memory, met = recent_cpu(series, slots), recent_memory(series, slots), trouble(series, slots)
-    samples = np.stack([seen_cpu.samples + met.short_lived_samples, series["memory_samples"][slots]])
-    cpu_known, memory_known = (
-        samples[0] >= FEWEST_SAMPLES,
-        (samples[1] >= FEWEST_SAMPLES) & (seen_memory.days_known > 0),
-    )
+    memory_samples = series["memory_samples"][slots] * (seen_memory.days_known > 0)
+    samples = np.stack([seen_cpu.samples + met.short_lived_samples, memory_samples])
+    cpu_known, memory_known = samples >= FEWEST_SAMPLES
     days = _days_covered(series, slots, seen_cpu, seen_memory)
     # A little may be missing from a full week, since the last sample stands for the step after it.
     short = days < WEEK - 1.01 * HOUR / DAY
@@ -65,10 +63,7 @@ def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, p
     cpu_fields, cpu_rule = _cpu_fields(seen_cpu, met, busiest, cpu_known, unsure, wanted.resize_interval_s)
     from_the_start = series["newest"][slots] // DAY - series["oldest"][slots] // DAY < MEMORY_DAYS.kept
     memory_fields, memory_rule = _memory_fields(seen_memory, met, memory_known, unsure, from_the_start, profile)
-    fewest = samples.min(axis=0).astype(np.int64)
-    few = np.where(
-        (fewest < FEWEST_FOR_A_CUT) | ~memory_known, np.where(memory_known | (fewest < FEWEST_SAMPLES), fewest, 0), -1
-    )
+    few = _too_few(samples, np.stack([cpu_rule, memory_rule]) == reasons.TOO_LITTLE)
     hours = np.where(short, np.rint(days * 24), -1).astype(np.int64)
     why = reasons.of_each(cpu_rule, memory_rule, few, hours)
     _add_trouble(why, met, cpu_fields)
@@ -82,6 +77,12 @@ def _fields(series: Table, slots: Array, busiest: Array, wanted: SeriesFilter, p
         "low_confidence": unsure.tolist(),
         "days": [_days(series, slot) for slot in slots.tolist()] if wanted.with_days else [()] * len(slots),
     }
+
+
+def _too_few(samples: Array, unsized: Array) -> Array:
+    """The count that a reason names: that of a resource with no size, else one too low for a cut, else -1."""
+    fewest = np.where(unsized.any(axis=0), (samples * unsized).max(axis=0), samples.min(axis=0))
+    return np.where(fewest < FEWEST_FOR_A_CUT, fewest, -1).astype(np.int64)
 
 
 def _days_covered(series: Table, slots: Array, seen_cpu: RecentCpu, seen_memory: RecentMemory) -> Array:
