@@ -76,9 +76,12 @@ class Sources:
             return {}
         import asyncio
 
-        contexts, limit_s = self._live_contexts(), seconds(self.read_timeout, "--read-timeout")
-        if twice := taken & contexts.keys():
-            raise InputError(f"{min(twice)!r} names both a snapshot and a context; rename the snapshot, as NAME=FILE")
+        from trimtab.cli.contexts import live_clusters
+
+        limit_s = seconds(self.read_timeout, "--read-timeout")
+        contexts = live_clusters(
+            self.kubeconfig, self.contexts, every=self.all_contexts, cluster=self.cluster, snapshots=taken
+        )
 
         async def read_all() -> "list[Snapshot | TrimtabError]":
             return await asyncio.gather(*(self._read(name, context, limit_s) for name, context in contexts.items()))
@@ -88,15 +91,6 @@ class Sources:
         if len(results) == 1 and not taken and isinstance(results[0], TrimtabError):
             raise results[0]
         return dict(zip(contexts, results, strict=True))
-
-    def _live_contexts(self) -> dict[str, str | None]:
-        from trimtab.watcher.kubeconfig import context_name, context_names
-
-        named = context_names(self.kubeconfig) if self.all_contexts else self.contexts or []
-        if len(set(named)) > 1 and self.cluster:
-            raise InputError("--cluster names one cluster, and several contexts were given")
-        contexts = [context_name(self.kubeconfig, name) for name in named] or [context_name(self.kubeconfig)]
-        return {(not self.snapshots and self.cluster) or context or DEFAULT_CLUSTER: context for context in contexts}
 
     async def _read(self, name: str, context: str | None, limit_s: float) -> "Snapshot | TrimtabError":
         import asyncio

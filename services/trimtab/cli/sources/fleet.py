@@ -44,9 +44,7 @@ def read_fleet(inputs: Inputs, request: AdviceRequest, *, usage_optional: bool) 
     if inputs.bus.nats:
         note("--nats is not used, since files were given")
     fleet.clusters = {each.cluster: each for each in read_snapshots(inputs.snapshots or (), default)}
-    contexts = _contexts(inputs)
-    if twice := fleet.clusters.keys() & contexts.keys():
-        raise InputError(f"{min(twice)!r} names both a snapshot and a context; rename the snapshot, as NAME=FILE")
+    contexts = _contexts(inputs, fleet.clusters)
     known = [*fleet.clusters, *contexts]
     files = _files(inputs.usage or [], known, default)
     for cluster, path in files:
@@ -73,7 +71,7 @@ def read_fleet(inputs: Inputs, request: AdviceRequest, *, usage_optional: bool) 
     return fleet
 
 
-def _contexts(inputs: Inputs) -> dict[str, str | None]:
+def _contexts(inputs: Inputs, snapshots: Collection[str]) -> dict[str, str | None]:
     """The live clusters, each with its context. A file of usage is not held against ~/.kube/config unasked."""
     asked = bool(inputs.contexts or inputs.all_contexts or inputs.kubeconfig)
     listed = os.environ.get("KUBECONFIG", "" if inputs.usage else "~/.kube/config").split(os.pathsep)
@@ -81,15 +79,12 @@ def _contexts(inputs: Inputs) -> dict[str, str | None]:
     has_usage = bool(inputs.usage or inputs.prometheus.prometheus)
     if not asked and (inputs.snapshots or (has_usage and not found)):
         return {}
-    from trimtab.watcher import kubeconfig
+    from trimtab.cli.contexts import live_clusters
 
-    named = kubeconfig.context_names(inputs.kubeconfig) if inputs.all_contexts else inputs.contexts or []
-    if len(set(named)) > 1:
-        if inputs.cluster:
-            raise InputError("--cluster names one cluster, and several contexts were given")
-        return {name: name for name in named}
     try:
-        context = kubeconfig.context_name(inputs.kubeconfig, next(iter(named), None))
+        return live_clusters(
+            inputs.kubeconfig, inputs.contexts, every=inputs.all_contexts, cluster=inputs.cluster, snapshots=snapshots
+        )
     except InputError as error:
         if asked:
             raise
@@ -97,7 +92,6 @@ def _contexts(inputs: Inputs) -> dict[str, str | None]:
             raise InputError(f"{error}, {_NO_INPUT}") from None
         note(f"not vetted: {error}")
         return {}
-    return {inputs.cluster or context or DEFAULT_CLUSTER: context}
 
 
 def _files(arguments: list[str], known: list[str], default: str) -> list[tuple[str, Path]]:
