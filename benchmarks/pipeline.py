@@ -38,7 +38,7 @@ async def watch(bus, pids, seconds):
     return lag, {name: (spent(pid) - before[name]) / elapsed for name, pid in pids.items()}, memory
 
 
-async def measure(size, broker, processes, kubeconfig):
+async def measure(size, half_s, broker, processes, kubeconfig):
     workers = {role: processes.worker(role, broker.url) for role in CENTRAL}
     sampling = f"--sample-every={SAMPLE_EVERY_S}s"
     workers["watcher"] = processes.worker("watcher", broker.url, "--kubeconfig", kubeconfig, sampling)
@@ -50,11 +50,12 @@ async def measure(size, broker, processes, kubeconfig):
 
         await eventually(sampled, 300)
         await asyncio.sleep(WARM_UP_S[size])
-        early_lag, _, early_memory = await watch(bus, pids, HALF_S[size])
-        lag, cores, memory = await watch(bus, pids, HALF_S[size])
+        early_lag, _, early_memory = await watch(bus, pids, half_s)
+        lag, cores, memory = await watch(bus, pids, half_s)
         print(f"{PODS[size]:,} pods and {2 * PODS[size]:,} containers")
         for name in pids:
-            report(name, cores[name], "cores", peak_mb=memory[name])
+            report(name, cores[name], "cores")
+            report("  its memory", memory[name], "MB", against=("the first half", early_memory[name]))
         report("all of them", sum(cores.values()), "cores")
         report(
             "memory in the second half", sum(memory.values()), "MB", against=("the first", sum(early_memory.values()))
@@ -74,12 +75,15 @@ async def measure(size, broker, processes, kubeconfig):
 
 
 def main():
-    asked = parser(__doc__).parse_args()
+    options = parser(__doc__)
+    options.add_argument("--minutes", type=float, help="How long to watch, after the warm-up.")
+    asked = options.parse_args()
+    half_s = asked.minutes * 30 if asked.minutes else HALF_S[asked.size]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         broker = stack.enter_context(Broker(folder / "nats"))
         _, kubeconfig = stack.enter_context(serving(folder, PODS[asked.size], asked.seed))
-        asyncio.run(measure(asked.size, broker, Processes(folder), kubeconfig))
+        asyncio.run(measure(asked.size, half_s, broker, Processes(folder), kubeconfig))
 
 
 if __name__ == "__main__":
