@@ -134,7 +134,11 @@ def main():
     with collector_paused():
         snapshot, rows = fleet(SERIES[arguments.size], arguments.seed)
     in_process(snapshot, rows)
-    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker, Processes(Path(folder)) as processes:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Broker(Path(folder)) as broker,
+        Processes(Path(folder), quiet=True) as processes,
+    ):
         recommender = processes.worker("recommender", broker.url)
         estimator = processes.worker("estimator", broker.url, "--advice-every=1h")
         asyncio.run(through_pipeline(broker, snapshot, rows, (recommender, estimator)))

@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from benchmarks.harness import TRIMTAB, cpu_seconds, memory_mb, parser, report, run_process
@@ -38,6 +38,29 @@ async def watch(bus, pids, seconds):
     return lag, {name: (spent(pid) - before[name]) / elapsed for name, pid in pids.items()}, memory
 
 
+def family_mb(pid):
+    """A process's memory with that of its children, counting shared pages once."""
+    with suppress(OSError):  # a child may end meanwhile
+        own = Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0]
+        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+        return int(own) / 1024 + sum(map(family_mb, children.split()))
+    return 0
+
+
+async def time_command(words, url, estimator_pid):
+    running = asyncio.create_task(asyncio.to_thread(run_process, [*TRIMTAB, *words, "--nats", url]))
+    peak = family_mb(estimator_pid)
+    while not (await asyncio.wait([running], timeout=0.5))[0]:
+        peak = max(peak, family_mb(estimator_pid))
+    report(f"trimtab {words[0]} --nats, under that load", running.result().wall_s, "s")
+    report("  the estimator and its children meanwhile", peak, "MB")
+
+
+async def report_streams(bus):
+    for stream in (streams.USAGE, streams.OBJECTS, streams.CHUNKS):
+        report(f"stream {stream}", (await streams.stream_info(bus, stream)).state.bytes / 1e6, "MB")
+
+
 async def measure(size, half_s, broker, processes, kubeconfig):
     workers = {role: processes.worker(role, broker.url) for role in CENTRAL}
     sampling = f"--sample-every={SAMPLE_EVERY_S}s"
@@ -61,9 +84,9 @@ async def measure(size, half_s, broker, processes, kubeconfig):
             "memory in the second half", sum(memory.values()), "MB", against=("the first", sum(early_memory.values()))
         )
         print(f"highest lag: {early_lag} messages in the first half, {lag} in the second")
+        await report_streams(bus)
         for words in (["status"], ["recommend"], ["fit", "--cpu=1"], ["plan"]):
-            run = await asyncio.to_thread(run_process, [*TRIMTAB, *words, "--nats", broker.url])
-            report(f"trimtab {words[0]} --nats, under that load", run.wall_s, "s", peak_mb=run.peak_mb)
+            await time_command(words, broker.url, pids["estimator"])
 
         processes.worker("recommender", broker.url)
         await asyncio.sleep(5)
@@ -83,7 +106,8 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         broker = stack.enter_context(Broker(folder / "nats"))
         _, kubeconfig = stack.enter_context(serving(folder, PODS[asked.size], asked.seed))
-        asyncio.run(measure(asked.size, half_s, broker, Processes(folder), kubeconfig))
+        processes = stack.enter_context(Processes(folder, quiet=True))
+        asyncio.run(measure(asked.size, half_s, broker, processes, kubeconfig))
 
 
 if __name__ == "__main__":

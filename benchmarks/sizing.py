@@ -145,7 +145,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         Broker(Path(folder) / "nats") as broker,
-        Processes(Path(folder)) as running,
+        Processes(Path(folder), quiet=True) as running,
     ):
         rate = asyncio.run(through_nats(fleet, broker, running.worker("recommender", broker.url)))
     report("ingest through NATS, for each CPU-second of the worker", rate, "rows/s")

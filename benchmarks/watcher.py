@@ -103,7 +103,7 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         Broker(Path(folder) / "nats") as broker,
         serving(Path(folder), pods, arguments.seed) as (url, kubeconfig),
-        Processes(Path(folder)) as processes,
+        Processes(Path(folder), quiet=True) as processes,
     ):
         asyncio.run(measure(pods, url, broker, processes, kubeconfig, arguments.only_list))
 

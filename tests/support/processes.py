@@ -49,10 +49,13 @@ async def eventually(predicate, timeout=60):
 
 
 class Processes:
-    """Background `trimtab` processes, each with a log file. All are killed at exit."""
+    """Background `trimtab` processes, each with a log file. All are killed at exit.
 
-    def __init__(self, folder):
-        self._folder, self._logs = folder, {}
+    Their logs are then printed, for pytest to show if the test failed. With `quiet`, only after an error.
+    """
+
+    def __init__(self, folder, *, quiet=False):
+        self._folder, self._logs, self._quiet = folder, {}, quiet
 
     def start(self, *arguments, **options):
         log = self._folder / f"process-{len(self._logs)}.log"
@@ -82,8 +85,9 @@ class Processes:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, error, *_):
         for process in self._logs:
             process.kill()
             process.wait()
-            print(f"--- {' '.join(process.args[2:])}\n{self.log(process)[-4000:]}")
+            if error or not self._quiet:
+                print(f"--- {' '.join(process.args[2:])}\n{self.log(process)[-4000:]}")
