@@ -69,6 +69,7 @@ def recent_cpu(series: Table, slots: Array) -> RecentCpu:
     counts = by_day(series, "day.count", slots)
     mean = by_day(series, "day.sum", slots) / (MICRO * np.maximum(counts, 1))
     hours = by_day(series, "day.hours", slots, np.uint32)
+    quantiles = _quantiles(series, slots, days > 0)
     return RecentCpu(
         days[0] - days,
         np.bitwise_count(hours) * np.float32(HOUR / DAY),
@@ -76,7 +77,7 @@ def recent_cpu(series: Table, slots: Array) -> RecentCpu:
         counts.sum(axis=0),
         mean,
         peak,
-        np.minimum(_quantiles(series, slots, days > 0), peak),
+        np.minimum(quantiles, peak, out=quantiles),
         *_last_hour(series, slots),
     )
 
@@ -93,8 +94,10 @@ def _quantiles(series: Table, slots: Array, has_rows: Array) -> Array:
     histograms = series["histogram"].take(slots[rows], axis=0)
     quantiles[cells], reduced[cells] = distribution.summarise(histograms, quantiles[cells], reduced[cells])
     # numpy widens float16 slowly. Moving its bits into place and rescaling the exponent gives the same numbers.
-    bits = np.ascontiguousarray(quantiles.view(np.uint16).T).astype(np.uint32) << 13
-    widened: Array = bits.view(np.float32) * np.float32(2.0**112)
+    bits = np.ascontiguousarray(quantiles.view(np.uint16).T, np.uint32)
+    bits <<= 13
+    widened: Array = bits.view(np.float32)
+    widened *= np.float32(2.0**112)
     widened[:, (reduced.T == 0) & has_rows] = np.inf
     return widened
 

@@ -1,9 +1,10 @@
 """Usage as numpy columns: the one form that files, Prometheus and messages all become."""
 
-import math
+import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain, groupby
+from math import isnan, nan
 from typing import Any
 
 import msgspec
@@ -107,22 +108,23 @@ def from_samples(samples: Sequence[Sample]) -> UsageColumns:
     for start in range(0, len(samples), _SAMPLES_AT_ONCE):
         piece = samples[start : start + _SAMPLES_AT_ONCE]
         sources += [f"{s.namespace}\0{s.kind}\0{s.workload}\0{s.container}\0{s.pod}" for s in piece]
-        lists: dict[str, list[Any]] = {
-            "timestamp": [s.timestamp for s in piece],
-            "cpu_cores": [s.cpu_cores for s in piece],
-            "memory_bytes": [s.memory_bytes for s in piece],
-            "oom_killed": [s.oom_killed or None for s in piece],
-            "memory_limit_bytes": [s.memory_limit_bytes for s in piece],
-            "cpu_limit_cores": [s.cpu_limit_cores for s in piece],
-            "throttled_fraction": [s.throttled_fraction for s in piece],
-            "started_at": [s.started_at for s in piece],
+        lists: dict[str, list[float]] = {
+            "timestamp": [nan if s.timestamp is None else s.timestamp for s in piece],
+            "cpu_cores": [nan if s.cpu_cores is None else s.cpu_cores for s in piece],
+            "memory_bytes": [nan if s.memory_bytes is None else s.memory_bytes for s in piece],
+            "oom_killed": [s.oom_killed or nan for s in piece],
+            "memory_limit_bytes": [nan if s.memory_limit_bytes is None else s.memory_limit_bytes for s in piece],
+            "cpu_limit_cores": [nan if s.cpu_limit_cores is None else s.cpu_limit_cores for s in piece],
+            "throttled_fraction": [nan if s.throttled_fraction is None else s.throttled_fraction for s in piece],
+            "started_at": [nan if s.started_at is None else s.started_at for s in piece],
         }
-        absent = [None] * len(piece)
+        absent = [nan] * len(piece)  # lists compare their items by identity first
         for name, column in lists.items():
             if column != absent:
                 if name not in values:
                     values[name] = np.full(len(samples), np.nan)
-                values[name][start : start + len(piece)] = np.fromiter(column, np.float64, len(piece))
+                # Several times as fast as any of numpy's ways to read a list.
+                struct.pack_into(f"{len(piece)}d", values[name], 8 * start, *column)
     return UsageColumns(sources, np.arange(len(samples)), values)
 
 
@@ -131,7 +133,7 @@ def to_samples(columns: UsageColumns) -> list[Sample]:
     samples = []
     for place, *values in zip(columns.source.tolist(), *(c.tolist() for c in columns.values.values()), strict=True):
         namespace, kind, workload, container, pod = names[place]
-        known = {name: value for name, value in zip(columns.values, values, strict=True) if not math.isnan(value)}
+        known = {name: value for name, value in zip(columns.values, values, strict=True) if not isnan(value)}
         known["oom_killed"] = bool(known.get("oom_killed"))
         samples.append(Sample(namespace, workload, pod, container, kind=kind, **known))
     return samples
