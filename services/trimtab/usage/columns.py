@@ -124,7 +124,7 @@ def from_samples(samples: Sequence[Sample]) -> UsageColumns:
                 if name not in values:
                     values[name] = np.full(len(samples), np.nan)
                 # Several times as fast as any of numpy's ways to read a list.
-                struct.pack_into(f"{len(piece)}d", values[name], 8 * start, *column)
+                struct.pack_into(f"{len(piece)}d", values[name].data, 8 * start, *column)
     return UsageColumns(sources, np.arange(len(samples)), values)
 
 
