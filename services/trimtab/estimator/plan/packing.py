@@ -17,10 +17,11 @@ MOST_FOR_ONE = 8
 
 
 class Packing:
-    def __init__(self, problem: Problem, ties: Ties, keep: Mask) -> None:
+    def __init__(self, problem: Problem, ties: Ties, keep: Mask, start: Ints | None = None) -> None:
+        """Pods begin at `start`, or else at home. Only those that are not tied may start elsewhere."""
         self.problem, self.ties = problem, ties
         self.amounts = problem.demand[:, problem.group]
-        self.node = np.where(keep[problem.home], problem.home, NOWHERE)
+        self.node = np.where(keep[problem.home], problem.home, NOWHERE) if start is None else start.copy()
         self.free = problem.capacity - add_up(self.amounts, self.node, len(keep))
         self.open = keep.copy()
         self.waiting: dict[int, list[int]] = {}

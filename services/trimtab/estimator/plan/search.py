@@ -9,6 +9,7 @@ from trimtab.estimator.model.arrays import Ints, Mask
 from trimtab.estimator.model.nodes import NOWHERE
 from trimtab.estimator.plan.cover import cover
 from trimtab.estimator.plan.packing import Packing
+from trimtab.estimator.plan.patterns import by_patterns
 from trimtab.estimator.plan.problem import Problem
 from trimtab.estimator.plan.ties import Scene, Ties
 
@@ -47,7 +48,23 @@ def search(problem: Problem, scene: Scene, start: Mask | None = None, *, squeeze
         again = _checked(packing, scene, _place_all(packing))
         if solution.offenders or _rank(again, problem) < _rank(solution, problem):
             solution = again
-    return solution
+    return _by_whole_nodes(problem, scene, solution) if squeeze else solution
+
+
+def _by_whole_nodes(problem: Problem, scene: Scene, solution: Solution) -> Solution:
+    """A fresh start moves most pods, so it must save more than the slack."""
+    if solution.homeless or (problem.spare & solution.open).any() or (start := by_patterns(problem)) is None:
+        return solution
+    keep, worthwhile = problem.pinned.copy(), problem.cost @ solution.open / (1 + SLACK)
+    keep[start[start != NOWHERE]] = True
+    if problem.cost @ keep >= worthwhile:
+        return solution
+    packing = Packing(problem, Ties(scene), keep, start)
+    if _place_all(packing):
+        return solution
+    _squeeze(packing)
+    fresh = _checked(packing, scene, [])
+    return fresh if problem.cost @ fresh.open < worthwhile and not fresh.offenders else solution
 
 
 def _rank(solution: Solution, problem: Problem) -> tuple[float, ...]:
