@@ -123,3 +123,9 @@ def test_names_stay_text_in_a_terminal_a_spreadsheet_and_a_page(tmp_path):
 def test_wrong_inputs_are_explained(files, options, message):
     given = [{"USAGE": files[1], "SNAPSHOT": files[3]}.get(word, word) for word in options]
     assert message in trimtab("recommend", *given, status=2).stderr
+
+
+def test_output_is_utf8_in_any_locale(tmp_path):
+    usage = usage_file(tmp_path / "usage.csv", namespace="caf\xe9")
+    done = trimtab("recommend", "--usage", usage, "-o", "csv", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "caf\xe9" in done.stdout

@@ -1,6 +1,7 @@
 """Record a running pipeline once, then replay the file in many ways."""
 
 import asyncio
+import csv
 import gzip
 import json
 import os
@@ -103,6 +104,14 @@ def test_a_replay_decides_as_the_live_pipeline_did(recorded, replayed):
 
 def test_three_recommenders_give_the_same_result_as_one(recorded, replayed):
     assert trimtab_json("replay", recorded.file, "--recommenders", 3) == replayed
+
+
+def test_csv_holds_the_sizes(recorded):
+    rows = csv.DictReader(trimtab("replay", recorded.file, "-o", "csv").stdout.splitlines())
+    assert [(row["workload"], int(row["samples"])) for row in rows] == [
+        (each["workload"], each["samples"]) for each in recorded.advice
+    ]
+    assert "need -o table" in trimtab("replay", recorded.file, "-o", "csv", "--rounds", status=2).stderr
 
 
 def test_no_secret_reaches_a_recording(recorded):

@@ -49,6 +49,7 @@ SAME = {
     "trailing separators": HEADER + (FIRST + SECOND).replace("\n", ",\n"),
     "another column": HEADER.replace("\n", ",note\n") + (FIRST + SECOND).replace("\n", ',"a,\nb"\n'),
     "quantities": CLEAN.replace("0.25", "250m").replace("1610612736", "1.5Gi").replace("314572800", "300 MiB"),
+    "a kind in lower case": HEADER.replace("\n", ",kind\n") + (FIRST + SECOND).replace("\n", ",deployment\n"),
     "nanocores": CLEAN.replace("0.25", "250000000n"),
     "grouped digits": CLEAN.replace("1610612736", '"1,610,612,736"').replace("314572800", "314 572 800"),
     "ISO dates": CLEAN.replace("1704067200", "2024-01-01T00:00:00Z").replace("1704067500", "2024-01-01 00:05"),
@@ -63,6 +64,12 @@ SAME = {
 def test_reads_files_as_people_save_them(read, content):
     file = read(content)
     assert (to_samples(file.columns), file.notes()) == (EXPECTED, [])
+
+
+@pytest.mark.parametrize("other", ["SHOP", "shop.", "\uff53hop"])
+def test_says_when_two_names_look_like_one(read, other):
+    (said,) = read(HEADER + FIRST + SECOND.replace("shop", other)).notes()
+    assert "count as two namespaces" in said and ascii(other) in said and "'shop'" in said
 
 
 def test_reads_optional_columns_and_unknown_readings(read):

@@ -1,6 +1,7 @@
 """The `trimtab` entry point. Only the module of the command that was asked for is imported."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Callable, Collection, Sequence
@@ -92,6 +93,8 @@ def run_command(*words: str) -> None:
 def main() -> None:
     # No engine multiplies large matrices, and idle BLAS threads slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         build(sys.argv[1:])(prog_name="trimtab")
     except TrimtabError as error:

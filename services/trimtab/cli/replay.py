@@ -44,7 +44,10 @@ def command(
     rounds: Annotated[bool, typer.Option("--rounds", help="Also show what each recorded round changed.")] = False,
     recommenders: Annotated[int, typer.Option(min=1, max=32, metavar="N", help="How many replicas to run.")] = 1,
     cluster: Cluster = None,
-    output: Annotated[Literal["table", "json"], typer.Option("--output", "-o", help="The format.")] = "table",
+    output: Annotated[
+        Literal["table", "json", "csv", "html"],
+        typer.Option("--output", "-o", help="The format. CSV and HTML hold only the sizes."),
+    ] = "table",
 ) -> None:
     """Run a recording through the workers again, on a private broker and in recorded time.
 
@@ -59,6 +62,8 @@ def command(
     live = named_nats(ctx)
     if live and (compare or worker_options):
         raise InputError("a running pipeline has its own settings, so --nats goes with no --compare or worker options")
+    if output in ("csv", "html") and (compare or rounds):
+        raise InputError(f"-o {output} holds only the sizes, so --compare and --rounds need -o table or -o json")
     other_settings = read_settings(compare) if compare else None
     recording = Recording(file, cluster or DEFAULT_CLUSTER)
     found = survey(recording, _check_history)
@@ -79,10 +84,15 @@ def command(
             result.differences = outcome.compare(result, other)
     if output == "json":
         print_json(result)
-    else:
+    elif output == "table":
         from trimtab.cli.replay_table import show
 
         show(result)
+    else:
+        from trimtab.cli.advice_output import print_advice
+        from trimtab_schemas.advice import AdvicePage
+
+        print_advice(AdvicePage(result.recommendations, result.as_of, result.problems), output)
 
 
 def _check_history(line: "SavedHistory") -> None:

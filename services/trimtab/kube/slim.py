@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from trimtab.errors import InputError
 from trimtab.kube.documents import without_nulls
+from trimtab.kube.spelling import proper_kind
 from trimtab_schemas.objects import KINDS, Container, KubeObject, PodSpec
 
 HEAP_FLAG = b"-Xmx"
@@ -54,6 +55,8 @@ def _slim_leniently(raw: bytes | Raw, kind: str) -> KubeObject | None:
     if not (kind := kind or head.kind):
         raise InputError("the object has no `kind`")
     if kind not in KINDS:
+        if (proper := proper_kind(kind)) != kind:
+            raise InputError(f"there is no kind {kind!r}; write {proper!r}")
         return None
     cleaned = msgspec.json.encode(without_nulls(msgspec.json.decode(raw)))
     try:

@@ -3,6 +3,7 @@
 import csv
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from trimtab.errors import InputError
+from trimtab.kube.spelling import folded, proper_kind
 from trimtab.usage import cells
 from trimtab.usage.blocks import Progress, read_blocks
 from trimtab.usage.columns import FIELDS, SEPARATOR, Array, UsageColumns, concatenate, source_of
@@ -44,7 +46,19 @@ class UsageFile:
     """By cause."""
 
     def notes(self) -> list[str]:
-        """One sentence for each cause of refused rows."""
+        """One sentence for each cause of refused rows, and for each column with names that look like one."""
+        return [*self._refusals(), *self._lookalikes()]
+
+    def _lookalikes(self) -> Iterator[str]:
+        columns = zip(*(source.split(SEPARATOR) for source in self.columns.sources), strict=True)
+        for column, names in zip(NAMES, columns, strict=False):
+            spellings: dict[str, str] = {}
+            for name in dict.fromkeys(names):
+                if (first := spellings.setdefault(folded(name), name)) != name:
+                    yield f"{self.path}: {first!a} and {name!a} look alike, but count as two {column}s"
+                    break
+
+    def _refusals(self) -> list[str]:
         return [
             f"{self.path}: refused {rows.count:,} {'row' if rows.count == 1 else 'rows'}"
             f" (line {', '.join(map(str, rows.first_lines))}{', ...' if rows.count > LINES_NAMED else ''}): {cause}"
@@ -160,7 +174,7 @@ class _Reader:
 
     def _place(self, written: dict[str, str | None]) -> int:
         names = {name: (written.get(name) or "").strip() for name in NAMES}
-        names["kind"] = names["kind"] or "Deployment"
+        names["kind"] = proper_kind(names["kind"] or "Deployment")
         key = source_of(**names)
         if key not in self._place_of:
             if all(names[name].lower() == name for name in NAMES if name != "kind"):
