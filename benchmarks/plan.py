@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from benchmarks import clusters
 from benchmarks.harness import TRIMTAB, parser, report, run_process, timed
@@ -58,7 +59,7 @@ def share_drained(trial, nodes, weights):
     for row in rows:
         trial.take_out(row)
     for drained, row in enumerate(rows):
-        for pod in trial.rows_on(row):
+        for pod in np.flatnonzero(trial.node == row):
             if (shape := trial.shape(pod)).metadata.owner_references[0].kind != "DaemonSet":
                 if not (chosen := place(Filtered(shape, trial), 1, weights)):
                     return drained / len(rows)

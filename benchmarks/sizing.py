@@ -14,10 +14,11 @@ import numpy as np
 from benchmarks.harness import cpu_seconds, parser, report, timed
 from tests.support.broker import Broker
 from tests.support.processes import Processes
+from tests.support.samples import to_samples
 from trimtab.bus.connection import connected
 from trimtab.bus.usage import collect_sizes, decode_sizes
 from trimtab.recommender.history import History
-from trimtab.usage.columns import UsageColumns, from_batches, source_of, to_samples
+from trimtab.usage.columns import UsageColumns, from_batches, source_of
 from trimtab_schemas.names import PARTITIONS
 from trimtab_schemas.sizes import SeriesFilter
 from trimtab_schemas.subjects import USAGE

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from tests.support.samples import to_samples
 from trimtab.recommender.history import History
-from trimtab.usage.columns import UsageColumns, concatenate, source_of, to_samples
+from trimtab.usage.columns import UsageColumns, concatenate, source_of
 from trimtab_schemas.names import PARTITIONS
 
 MONDAY = 1704067200

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from tests.sizing.rows import DAY, GI, MI, MONDAY, history_of, imported, logged, merged, size_of, usage
+from tests.support.samples import to_samples
 from trimtab.recommender.cluster import COUNTED, REPEAT
 from trimtab.recommender.history import History
-from trimtab.usage.columns import from_batches, to_messages, to_samples
+from trimtab.usage.columns import from_batches, to_messages
 from trimtab_schemas.sizes import SeriesFilter
 from trimtab_schemas.usage import Sample, UsageBatch
 

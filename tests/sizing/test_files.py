@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.samples import to_samples
 from trimtab.errors import InputError
 from trimtab.usage import blocks
-from trimtab.usage.columns import to_samples
 from trimtab.usage.files import read_usage_file
 from trimtab_schemas.usage import Sample
 

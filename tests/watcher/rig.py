@@ -12,13 +12,14 @@ from aiohttp import web
 from prometheus_client import REGISTRY
 
 from tests.support.processes import eventually, free_port
+from tests.support.samples import to_samples
 from tests.watcher.manifests import RECOMMENDATIONS
 from trimtab.bus.connection import cancel
 from trimtab.bus.objects import Clusters
 from trimtab.bus.settings import Storage, WorkerSettings
 from trimtab.bus.worker import Worker
 from trimtab.cli.run_watcher import RecommendationOptions
-from trimtab.usage.columns import from_batches, to_samples
+from trimtab.usage.columns import from_batches
 from trimtab.watcher.resources import CLUSTER_RESOURCES
 from trimtab.watcher.worker import WatcherSettings, start
 from trimtab_schemas.advice import Advice, AdvicePage

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain, groupby
-from math import isnan, nan
+from math import nan
 from typing import Any
 
 import msgspec
@@ -126,17 +126,6 @@ def from_samples(samples: Sequence[Sample]) -> UsageColumns:
                 # Several times as fast as any of numpy's ways to read a list.
                 struct.pack_into(f"{len(piece)}d", values[name].data, 8 * start, *column)
     return UsageColumns(sources, np.arange(len(samples)), values)
-
-
-def to_samples(columns: UsageColumns) -> list[Sample]:
-    names = [source.split(SEPARATOR) for source in columns.sources]
-    samples = []
-    for place, *values in zip(columns.source.tolist(), *(c.tolist() for c in columns.values.values()), strict=True):
-        namespace, kind, workload, container, pod = names[place]
-        known = {name: value for name, value in zip(columns.values, values, strict=True) if not isnan(value)}
-        known["oom_killed"] = bool(known.get("oom_killed"))
-        samples.append(Sample(namespace, workload, pod, container, kind=kind, **known))
-    return samples
 
 
 def from_batches(messages: Iterable[tuple[UsageBatch, float]]) -> list[UsageColumns]:

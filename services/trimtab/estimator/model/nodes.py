@@ -55,9 +55,6 @@ class NodeTable:
         """Rows in name order. Ties are broken by it, so that no answer depends on the order of events."""
         return self.remember("by name", lambda: np.array(sorted(range(len(self)), key=self.names.__getitem__)))
 
-    def name_ranks(self) -> Ints:
-        return self.remember("name ranks", lambda: np.argsort(self.by_name()))
-
     def remember(self, key: Hashable, derive: Callable[[], Derived]) -> Derived:
         """Keep a value that depends on nodes alone until a node changes. Callers must not modify it."""
         if key not in self._derived:

@@ -97,11 +97,6 @@ class Occupancy:
         nodes = self.node[counted]
         return np.bincount(nodes[self.present[nodes]], minlength=len(self.nodes))
 
-    def rows_on(self, node: int) -> Ints:
-        """The pods that take up room on a node."""
-        rows = np.flatnonzero(self.node == node)
-        return rows[self.state[rows] >= self._least_state]
-
     def shape(self, row: int) -> Pod:
         """The pod without its name, node and status details."""
         spec, status = self.footprints.spec_and_status(self.footprint[row])
