@@ -688,6 +688,8 @@ components:
           default: ''
         priority:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
           default: 0
         schedulerName:
           type: string
@@ -771,9 +773,13 @@ components:
       properties:
         containerPort:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
           default: 0
         hostPort:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
           default: 0
         hostIP:
           type: string
@@ -875,6 +881,8 @@ components:
       properties:
         weight:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
         preference:
           $ref: '#/components/schemas/NodeSelectorTerm'
       required:
@@ -949,6 +957,8 @@ components:
       properties:
         weight:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
         podAffinityTerm:
           $ref: '#/components/schemas/PodAffinityTerm'
       required:
@@ -977,6 +987,8 @@ components:
       properties:
         maxSkew:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
         topologyKey:
           type: string
         whenUnsatisfiable:
@@ -989,6 +1001,8 @@ components:
         minDomains:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: 'null'
           default: null
         nodeAffinityPolicy:
@@ -1099,6 +1113,8 @@ components:
           default: ''
         restartCount:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
           default: 0
         state:
           $ref: '#/components/schemas/ContainerState'
@@ -1290,11 +1306,15 @@ components:
         replicas:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: 'null'
           default: null
         parallelism:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: 'null'
           default: null
         strategy:
@@ -1342,12 +1362,16 @@ components:
         maxSurge:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: string
           - type: 'null'
           default: null
         maxUnavailable:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: string
           - type: 'null'
           default: null
@@ -1671,6 +1695,8 @@ components:
           $ref: '#/components/schemas/Metadata'
         value:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
           default: 0
         globalDefault:
           type: boolean
@@ -1701,8 +1727,12 @@ components:
           $ref: '#/components/schemas/WorkloadReference'
         maxReplicas:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
         minReplicas:
           type: integer
+          minimum: -2147483648
+          exclusiveMaximum: 2147483648
           default: 1
         metrics:
           type: array
@@ -1712,6 +1742,8 @@ components:
         targetCPUUtilizationPercentage:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: 'null'
           default: null
       required:
@@ -1773,6 +1805,8 @@ components:
         averageUtilization:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: 'null'
           default: null
         averageValue:
@@ -1812,12 +1846,16 @@ components:
         minAvailable:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: string
           - type: 'null'
           default: null
         maxUnavailable:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: string
           - type: 'null'
           default: null
@@ -1829,6 +1867,8 @@ components:
         disruptionsAllowed:
           anyOf:
           - type: integer
+            minimum: -2147483648
+            exclusiveMaximum: 2147483648
           - type: 'null'
           default: null
         observedGeneration:

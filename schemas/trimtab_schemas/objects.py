@@ -4,10 +4,11 @@ Decoding into these types is what slims an object. A field that is not named her
 arguments, most annotations) is skipped by the decoder and so can never reach the bus.
 """
 
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
+Int32 = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
 Quantity = str | int | float
 ResourceList = dict[str, Quantity]
 Labels = dict[str, str]
@@ -71,7 +72,7 @@ class NodeSelector(Slim, frozen=True):
 
 
 class PreferredNodeTerm(Slim, frozen=True):
-    weight: int
+    weight: Int32
     preference: NodeSelectorTerm
 
 
@@ -94,7 +95,7 @@ class PodAffinityTerm(Slim, frozen=True):
 
 
 class PreferredPodTerm(Slim, frozen=True):
-    weight: int
+    weight: Int32
     pod_affinity_term: PodAffinityTerm
 
 
@@ -110,11 +111,11 @@ class Affinity(Slim, frozen=True):
 
 
 class SpreadConstraint(Slim, frozen=True):
-    max_skew: int
+    max_skew: Int32
     topology_key: str
     when_unsatisfiable: str
     label_selector: LabelSelector | None = None
-    min_domains: int | None = None
+    min_domains: Int32 | None = None
     node_affinity_policy: str = "Honor"
     node_taints_policy: str = "Ignore"
     match_label_keys: tuple[str, ...] = ()
@@ -139,8 +140,8 @@ class Resources(Slim, frozen=True):
 
 
 class Port(Slim, frozen=True):
-    container_port: int = 0
-    host_port: int = 0
+    container_port: Int32 = 0
+    host_port: Int32 = 0
     host_ip: str = field(default="", name="hostIP")
     protocol: str = "TCP"
 
@@ -185,7 +186,7 @@ class PodSpec(Slim, frozen=True):
     host_network: bool = False
     runtime_class_name: str = ""
     priority_class_name: str = ""
-    priority: int = 0
+    priority: Int32 = 0
     scheduler_name: str = "default-scheduler"
     scheduling_gates: tuple[Present, ...] = ()
     active_deadline_seconds: int | None = None
@@ -211,7 +212,7 @@ class ContainerState(Slim, frozen=True):
 class ContainerStatus(Slim, frozen=True):
     name: str
     container_id: str = field(default="", name="containerID")
-    restart_count: int = 0
+    restart_count: Int32 = 0
     state: ContainerState = ContainerState()
     last_state: ContainerState = ContainerState()
     allocated_resources: ResourceList = {}
@@ -281,8 +282,8 @@ class PodTemplate(Slim, frozen=True):
 
 
 class RollingUpdate(Slim, frozen=True):
-    max_surge: int | str | None = None
-    max_unavailable: int | str | None = None
+    max_surge: Int32 | str | None = None
+    max_unavailable: Int32 | str | None = None
 
 
 class Strategy(Slim, frozen=True):
@@ -293,8 +294,8 @@ class Strategy(Slim, frozen=True):
 class WorkloadSpec(Slim, frozen=True):
     template: PodTemplate | None = None
     selector: LabelSelector | None = None
-    replicas: int | None = None
-    parallelism: int | None = None
+    replicas: Int32 | None = None
+    parallelism: Int32 | None = None
     strategy: Strategy | None = None
     update_strategy: Strategy | None = None
     volume_claim_templates: tuple[Present, ...] = ()
@@ -398,7 +399,7 @@ class RuntimeClass(Object, frozen=True):
 
 
 class PriorityClass(Object, frozen=True):
-    value: int = 0
+    value: Int32 = 0
     global_default: bool = False
 
 
@@ -410,7 +411,7 @@ class WorkloadReference(Slim, frozen=True):
 
 class MetricTarget(Slim, frozen=True):
     type: str = ""
-    average_utilization: int | None = None
+    average_utilization: Int32 | None = None
     average_value: Quantity | None = None
 
 
@@ -428,10 +429,10 @@ class Metric(Slim, frozen=True):
 
 class AutoscalerSpec(Slim, frozen=True):
     scale_target_ref: WorkloadReference
-    max_replicas: int
-    min_replicas: int = 1
+    max_replicas: Int32
+    min_replicas: Int32 = 1
     metrics: tuple[Metric, ...] = ()
-    target_cpu_utilization: int | None = field(default=None, name="targetCPUUtilizationPercentage")
+    target_cpu_utilization: Int32 | None = field(default=None, name="targetCPUUtilizationPercentage")
 
 
 class HorizontalPodAutoscaler(Object, frozen=True):
@@ -440,12 +441,12 @@ class HorizontalPodAutoscaler(Object, frozen=True):
 
 class BudgetSpec(Slim, frozen=True):
     selector: LabelSelector | None = None
-    min_available: int | str | None = None
-    max_unavailable: int | str | None = None
+    min_available: Int32 | str | None = None
+    max_unavailable: Int32 | str | None = None
 
 
 class BudgetStatus(Slim, frozen=True):
-    disruptions_allowed: int | None = None
+    disruptions_allowed: Int32 | None = None
     observed_generation: int | None = None
 
 

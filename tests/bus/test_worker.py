@@ -137,5 +137,8 @@ async def test_a_child_works_on_a_copy_and_passes_on_errors():
     assert model == [1]
     with pytest.raises(InputError, match="bad filter"):
         await in_child(fail)
+    with pytest.raises(RuntimeError) as caught:
+        await in_child(lambda: 1 / 0)
+    assert "Traceback" not in str(caught.value) and "Traceback" in caught.value.__notes__[0]
     with pytest.raises(TrimtabError, match="status -9"):
         await in_child(lambda: os.kill(os.getpid(), 9))

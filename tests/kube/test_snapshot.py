@@ -62,6 +62,7 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] 
             json.dumps({"items": [NODE, POD | {"spec": {"nodeName": 1}}]}), "item 2: Pod p.*nodeName", id="type"
         ),
         pytest.param(json.dumps({"items": [NODE, POD | {"kind": "pod"}]}), "item 2: .*write 'Pod'", id="kind"),
+        pytest.param(json.dumps(POD | {"spec": {"priority": 2**31}}), "Pod p.*<= 2147483647.*priority", id="int32"),
         pytest.param(ALIAS_BOMB, "aliases expand", id="alias bomb"),
         pytest.param("a: &a [*a]", "nested too deeply", id="alias loop"),
         pytest.param("a: " + "[" * 201 + "]" * 201, "200 levels deep", id="deep yaml"),

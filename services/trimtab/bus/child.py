@@ -60,8 +60,9 @@ def _run(work: Callable[[], object], pipe: int) -> NoReturn:
             outcome = work(), None
         except TrimtabError as error:
             outcome = None, error
-        except Exception:
-            outcome = None, RuntimeError(traceback.format_exc())
+        except Exception as error:
+            outcome = None, (fault := RuntimeError(f"internal error: {error!r}"))
+            fault.add_note(traceback.format_exc())  # for the log, and not for the reply
         with open(pipe, "wb") as file:
             pickle.dump(outcome, file, pickle.HIGHEST_PROTOCOL)
         status = 0

@@ -42,7 +42,7 @@ def _placement_rules(spec: PodSpec) -> None:
         _one_of(spread.when_unsatisfiable, ("DoNotSchedule", "ScheduleAnyway"), "whenUnsatisfiable")
         _one_of(spread.node_affinity_policy, ("Honor", "Ignore"), "nodeAffinityPolicy")
         _one_of(spread.node_taints_policy, ("Honor", "Ignore"), "nodeTaintsPolicy")
-        if not all(1 <= number < 2**31 for number in (spread.max_skew, spread.min_domains) if number is not None):
+        if not all(number >= 1 for number in (spread.max_skew, spread.min_domains) if number is not None):
             raise InputError("maxSkew and minDomains must be 1 or more, within 32 bits")
     if nodes := spec.affinity.node_affinity if spec.affinity else None:
         for preference in nodes.preferred:
