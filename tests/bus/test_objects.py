@@ -39,3 +39,17 @@ async def test_the_log_keeps_each_clusters_last_two_lists_for_a_new_reader(broke
     async with following(broker) as late:
         nodes = {name: [key[2] for key in fold.sink if key[0] == "Node"] for name, fold in late.folds.items()}
     assert nodes == {"busy": [f"node-{lists - 1}"], "quiet": ["node-0"]}
+
+
+async def test_lists_that_never_end_do_not_fill_the_log(broker, bus):
+    nodes = [f"node-{number}-{'x' * 200}" for number in range(500)]
+    async with following(broker) as reader:
+        await streams.ensure_streams(bus, Storage(object_bytes=2**20))
+        for epoch in range(1, 21):
+            events = full_list(str(epoch), *nodes, epoch=epoch)
+            for event in events if epoch == 20 else events[:-1]:
+                await bus.append(OBJECTS.of("prod"), event, patience_s=1)
+                assert await reader.catch_up()
+    async with following(broker) as late:
+        assert sum(key[0] == "Node" for key in late.folds["prod"].sink) == len(nodes)
+        assert late.folds["prod"].complete_lists == 1

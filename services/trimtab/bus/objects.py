@@ -14,7 +14,7 @@ from trimtab.bus.connection import BUS_ERRORS
 from trimtab.bus.log import Entry, LogReader
 from trimtab.bus.rejected import reject
 from trimtab.bus.worker import Worker
-from trimtab.errors import InputError
+from trimtab.errors import InputError, TrimtabError
 from trimtab.kube.fold import ObjectFold, Sink, decode_event
 from trimtab_schemas.events import ListBegin
 from trimtab_schemas.status import ClusterState, WorkerStatus
@@ -79,6 +79,9 @@ class Clusters(Generic[Sink]):
             await reject(self._worker, entry, "; ".join(problems))
         elif isinstance(event, ListBegin) and fold.open_list is event:
             self._begun_at[cluster] = entry.sequence
+            # A full log takes no more lists, and so would never be cut back. A watcher can always list again.
+            if event.epoch and await self._over_half_full():
+                await self._purge(entry.subject, entry.sequence)
         if fold.forgotten:
             self._drop(cluster)
             await self._purge(entry.subject, entry.sequence)
@@ -86,6 +89,12 @@ class Clusters(Generic[Sink]):
             previous, self._complete_at[cluster] = self._complete_at.get(cluster), self._begun_at[cluster]
             if previous:
                 await self._purge(entry.subject, previous)
+
+    async def _over_half_full(self) -> bool:
+        with suppress(TrimtabError, *BUS_ERRORS):
+            info = await streams.stream_info(self._worker.bus, streams.OBJECTS)
+            return 0 < (info.config.max_bytes or 0) < 2 * info.state.bytes
+        return False
 
     async def _purge(self, subject: str, before: int) -> None:
         if before <= 1:  # nothing precedes it, and the server would take this for "purge everything"
