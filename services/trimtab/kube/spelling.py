@@ -1,8 +1,7 @@
 """Recognises names that a person typed differently."""
 
-import re
 import unicodedata
-from functools import lru_cache
+from string import whitespace
 
 from trimtab_schemas.objects import KINDS
 
@@ -11,10 +10,9 @@ _BY_FOLDED = {kind.casefold(): kind for kind in KINDS}
 
 def folded(name: str) -> str:
     """The same for spellings that differ in letter case, Unicode form, or marks around them."""
-    return re.sub(r"^[\s.,]+|[\s.,]+$", "", unicodedata.normalize("NFKC", name).casefold())
+    return unicodedata.normalize("NFKC", name).casefold().strip(f"{whitespace}.,")
 
 
-@lru_cache(maxsize=256)
 def proper_kind(kind: str) -> str:
     """A known kind as Kubernetes spells it, and any other as it is."""
     return _BY_FOLDED.get(folded(kind), kind)
