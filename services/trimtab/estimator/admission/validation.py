@@ -43,7 +43,7 @@ def _placement_rules(spec: PodSpec) -> None:
         _one_of(spread.node_affinity_policy, ("Honor", "Ignore"), "nodeAffinityPolicy")
         _one_of(spread.node_taints_policy, ("Honor", "Ignore"), "nodeTaintsPolicy")
         if not all(number >= 1 for number in (spread.max_skew, spread.min_domains) if number is not None):
-            raise InputError("maxSkew and minDomains must be 1 or more, within 32 bits")
+            raise InputError("maxSkew and minDomains must be 1 or more")
     if nodes := spec.affinity.node_affinity if spec.affinity else None:
         for preference in nodes.preferred:
             checked_weight(preference.weight)
