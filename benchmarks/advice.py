@@ -1,7 +1,6 @@
 """Vetting in process and through a pipeline, and what a round does to the estimates beside it."""
 
 import asyncio
-import os
 import random
 import statistics
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from benchmarks.harness import TRIMTAB, parser, report, run_process, timed
+from benchmarks.harness import TRIMTAB, cpu_seconds, parser, report, run_process, timed
 from tests.advice import objects as make
 from tests.support.broker import Broker
 from tests.support.processes import Processes
@@ -108,17 +107,12 @@ async def through_pipeline(broker, snapshot, rows, workers):
         report("an estimate during that round, median", busy, "ms", against=("one with no round", quiet))
         report("an estimate during that round, worst", worst, "ms")
         for form in ("json", "table"):
-            before = [cpu_with_children(each.pid) for each in workers]
+            before = [cpu_seconds(each.pid, children=True) for each in workers]
             run = await asyncio.to_thread(run_process, [*command, form])
             report(f"recommend --nats -o {form}, with no estimates beside it", run.wall_s, "s", peak_mb=run.peak_mb)
-            spent = [cpu_with_children(each.pid) - earlier for each, earlier in zip(workers, before, strict=True)]
+            spent = [cpu_seconds(each.pid, children=True) - was for each, was in zip(workers, before, strict=True)]
             for name, cpu_s in zip(("recommender", "estimator", "command"), (*spent, run.cpu_s), strict=True):
                 report(f"  CPU of the {name}", cpu_s, "s")
-
-
-def cpu_with_children(pid):
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def main():

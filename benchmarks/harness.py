@@ -49,9 +49,10 @@ def run_process(command, *, repeats=1, status=0):
     return sorted(runs)[len(runs) // 2]
 
 
-def cpu_seconds(pid):
+def cpu_seconds(pid, *, children=False):
+    """With `children`, those that have ended count too."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, fields[11 : 15 if children else 13])) / os.sysconf("SC_CLK_TCK")
 
 
 def memory_mb(pid, field="VmRSS"):

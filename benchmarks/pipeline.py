@@ -26,8 +26,7 @@ async def watch(bus, pids, seconds):
     """The highest lag, and each process's CPU share and highest resident memory, over some time."""
 
     def spent(pid):  # the estimator's rounds run in children
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        return cpu_seconds(pid) + (int(fields[13]) + int(fields[14])) / 100
+        return cpu_seconds(pid, children=True)
 
     began, before = time.monotonic(), {name: spent(pid) for name, pid in pids.items()}
     lag, memory = 0, dict.fromkeys(pids, 0)
